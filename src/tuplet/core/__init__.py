@@ -1,0 +1,1 @@
+"""Chain inference, losses, penalties and solvers: arrays in, arrays out."""

@@ -1,0 +1,144 @@
+"""The bilinear chain CRF's loss, as a function of its parameters.
+
+    score(x, y) = Σ_t [ φ_t(x)ᵀ (s_t W₀_t + W_t Ψ_tᵀ) + b_t ][y_t] + Σ_t [ Ψ_t Z_t Ψ_{t+1}ᵀ ][y_t, y_{t+1}]
+
+Ψ_t (L_t, m_t) holds field t's label vectors. W₀_t (d_t, L_t) is an optional prior, of learnt strength s_t.
+Parameters travel as one list of blocks: T of W, T − 1 of Z, T of b, then one s for each prior.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from itertools import pairwise as neighbours
+
+import numpy as np
+
+from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
+from tuplet.core.bilinear import Side
+from tuplet.core.chain import Chain
+from tuplet.core.likelihood import Likelihood, Tuples
+from tuplet.core.penalties import Penalty, Ridge
+from tuplet.core.potentials import Potentials
+
+# A ridge that keeps a label with no example at a finite bias, and is worth far less than one observation.
+_BIAS_STRENGTH = 0.01
+
+
+class ChainLoss:
+    """Equation 5's loss, in the coordinates of `Side`. Fields that share one feature matrix share its side."""
+
+    def __init__(
+        self,
+        features: Sequence[Matrix],
+        label_vectors: Sequence[Matrix],
+        tuples: Tuples,
+        priors: Sequence[Floats | None],
+    ) -> None:
+        self._sizes = [vectors.shape[0] for vectors in label_vectors]
+        self._dtype = features[0].dtype
+        self._observation = min(1.0, float(tuples.weights.mean()))  # weights may have been scaled to sum to 1
+        self._observe(tuples, features[0].shape[0])
+        distinct = {id(x): x for x in features}
+        sides = {key: Side(x, self._likelihood.row_weights) for key, x in distinct.items()}
+        self._inputs = [sides[id(x)] for x in features]
+        self._labels = [Side(vectors, counts) for vectors, counts in zip(label_vectors, self._counts, strict=True)]
+        self._priors = {t: prior for t, prior in enumerate(priors) if prior is not None}
+        self._rotated = {t: self._inputs[t].rotate(prior) for t, prior in self._priors.items()}
+        self.curvature = self._curvature()
+
+    def of_rows(self, kept: Mask) -> "ChainLoss":
+        """The loss of some rows, in the same coordinates, so that one's solution can start the other."""
+        part = copy(self)
+        part._observe(self._tuples.of_rows(kept), int(kept.sum()))
+        sides = {side: side.of_rows(kept) for side in set(self._inputs)}
+        part._inputs = [sides[side] for side in self._inputs]
+        part.curvature = part._curvature()
+        return part
+
+    def _observe(self, tuples: Tuples, n_rows: int) -> None:
+        self._tuples = tuples
+        self._likelihood = Likelihood(tuples, n_rows)
+        self.total_weight = float(tuples.weights.sum())
+        # Half an observation for every label keeps rare and unseen ones in the metric.
+        self._counts = [tuples.counts(t, size) + self._observation / 2 for t, size in enumerate(self._sizes)]
+
+    def _curvature(self) -> Blocks:
+        """The Hessian's diagonal, roughly, where every row predicts the label frequencies."""
+        pairs = [*zip(self._inputs, self._labels, strict=True), *neighbours(self._labels)]
+        blocks = [self.total_weight * np.outer(left.energy, right.energy) for left, right in pairs]
+        blocks += self._counts
+        blocks += [self._inputs[t].energy @ prior**2 @ self._counts[t][:, None] for t, prior in self._rotated.items()]
+        return [block.astype(self._dtype) for block in blocks]
+
+    def start(self) -> Blocks:
+        """The label frequencies, and each prior as it was given."""
+        blocks = [np.zeros_like(block) for block in self.curvature]
+        _, _, biases, strengths = self.split(blocks)
+        for bias, counts in zip(biases, self._counts, strict=True):
+            bias += np.log(counts) - np.log(counts).mean()
+        for strength in strengths.values():
+            strength += 1
+        return blocks
+
+    def penalties(self, unary: Penalty, pairwise: Penalty) -> list[Penalty]:
+        """A penalty for each block."""
+        fields = len(self._labels)
+        weak: Penalty = Ridge(_BIAS_STRENGTH * self._observation)
+        return [unary] * fields + [pairwise] * (fields - 1) + [weak] * (fields + len(self._priors))
+
+    def _chain(self, blocks: Blocks) -> Chain:
+        ws, zs, biases, strengths = self.split(blocks)
+        unary = []
+        for t, (inputs, labels) in enumerate(zip(self._inputs, self._labels, strict=True)):
+            table = labels.times(ws[t].T).T
+            if t in strengths:
+                table += strengths[t] * self._rotated[t]
+            unary.append(inputs.times(table))
+            unary[t] += biases[t]
+        return Chain(unary, self._pairwise(zs))
+
+    def value(self, blocks: Blocks) -> float:
+        return self._likelihood.value(self._chain(blocks))
+
+    def __call__(self, blocks: Blocks) -> tuple[float, Blocks]:
+        value, by_unary, by_pair = self._likelihood.value_and_gradient(self._chain(blocks))
+        by_table = [inputs.transposed_times(g) for inputs, g in zip(self._inputs, by_unary, strict=True)]
+        by_right = by_table + [left.transposed_times(g) for left, g in zip(self._labels, by_pair, strict=False)]
+        rights = self._labels + self._labels[1:]
+        gradient = [side.transposed_times(g.T).T for side, g in zip(rights, by_right, strict=True)]
+        gradient += [g.sum(axis=0) for g in by_unary]
+        gradient += [np.atleast_1d((by_table[t] * prior).sum()) for t, prior in self._rotated.items()]
+        return value, gradient
+
+    def potentials(self, blocks: Blocks) -> Potentials:
+        """The same model, on the caller's features."""
+        ws, zs, biases, strengths = self.split(blocks)
+        weights = [
+            inputs.unrotate(labels.times(w.T).T)
+            for inputs, labels, w in zip(self._inputs, self._labels, ws, strict=True)
+        ]
+        for t, strength in strengths.items():
+            weights[t] += strength * self._priors[t]
+        shifted = [b - inputs.mean @ w for b, inputs, w in zip(biases, self._inputs, weights, strict=True)]
+        return Potentials(weights, shifted, self._pairwise(zs))
+
+    def coefficients(self, blocks: Blocks) -> tuple[Blocks, Blocks]:
+        """The paper's W and Z, on the caller's features and label vectors."""
+        fields = len(self._labels)
+        sides = zip(self._inputs + self._labels[:-1], blocks, self._labels + self._labels[1:], strict=False)
+        found = [left.unrotate(right.unrotate(block.T).T) for left, block, right in sides]
+        return found[:fields], found[fields:]
+
+    def _pairwise(self, zs: Blocks) -> list[Floats]:
+        pairs = zip(neighbours(self._labels), zs, strict=True)
+        return [left.times(right.times(z.T).T) for (left, right), z in pairs]
+
+    def split(self, blocks: Blocks) -> tuple[Blocks, Blocks, Blocks, dict[int, Floats]]:
+        """The Ws, the Zs, the biases, and the priors' strengths by field."""
+        fields = len(self._labels)
+        strengths = dict(zip(self._priors, blocks[3 * fields - 1 :], strict=True))
+        return (
+            blocks[:fields],
+            blocks[fields : 2 * fields - 1],
+            blocks[2 * fields - 1 : 3 * fields - 1],
+            strengths,
+        )

@@ -1,0 +1,49 @@
+"""A fitted chain model with its label vectors multiplied in: all that prediction needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuplet.core.arrays import Floats, Matrix
+from tuplet.core.chain import Chain
+
+
+@dataclass(frozen=True)
+class Potentials:
+    weights: list[Floats]  # (d_t, L_t), in chain order
+    biases: list[Floats]  # (L_t,)
+    pairwise: list[Floats]  # (L_t, L_{t+1})
+
+    def chain(self, features: Sequence[Matrix]) -> Chain:
+        """The distributions for rows with these features, one matrix per field."""
+        unary = [x @ w + b for x, w, b in zip(features, self.weights, self.biases, strict=True)]
+        return Chain(unary, self.pairwise)
+
+    def to_arrays(self) -> dict[str, Floats]:
+        arrays = {f"bias.{t}": bias for t, bias in enumerate(self.biases)}
+        return arrays | pack("weights", self.weights) | pack("pairwise", self.pairwise)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "Potentials":
+        return cls(unpack("weights", arrays), unpack("bias", arrays), unpack("pairwise", arrays))
+
+
+def pack(name: str, matrices: Sequence[Floats]) -> dict[str, Floats]:
+    """Matrices by name, each as two low-rank factors where those are smaller and lose only rounding."""
+    arrays: dict[str, Floats] = {}
+    for t, matrix in enumerate(matrices):
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+        rank = int((values > 8 * np.finfo(matrix.dtype).eps * values.max(initial=0)).sum())
+        if rank * sum(matrix.shape) < matrix.size:
+            arrays |= {f"{name}.{t}": left[:, :rank] * values[:rank], f"{name}.{t}.right": right[:rank]}
+        else:
+            arrays[f"{name}.{t}"] = matrix
+    return arrays
+
+
+def unpack(name: str, arrays: Mapping[str, Floats]) -> list[Floats]:
+    found: list[Floats] = []
+    while (key := f"{name}.{len(found)}") in arrays:
+        found.append(arrays[key] @ arrays[f"{key}.right"] if f"{key}.right" in arrays else arrays[key])
+    return found
