@@ -1,0 +1,351 @@
+"""ChainCRF: tuples from feature vectors, by a bilinear conditional random field."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+
+from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
+from tuplet.core.chain import Chain
+from tuplet.core.crf import ChainLoss
+from tuplet.core.likelihood import Likelihood
+from tuplet.core.penalties import NuclearNorm, Ridge
+from tuplet.core.potentials import Potentials
+from tuplet.core.solvers import Accelerated, Fobos, Solution
+from tuplet.errors import InputError
+from tuplet.estimators.chain_crf_file import restore, to_file
+from tuplet.estimators.selection import Strengths, held_out_rows, search
+from tuplet.estimators.targets import Targets, label_array, read_targets
+from tuplet.io.model_file import read_model, write_model
+from tuplet.progress import SILENT, Progress
+
+# Each penalty, and the factor between the strengths that the search tries.
+_PENALTIES: dict[str, tuple[type[Ridge] | type[NuclearNorm], float]] = {
+    "ridge": (Ridge, 3),
+    "nuclear": (NuclearNorm, 2),
+}
+_SEARCH_SLACK = 5  # times `tol`: ranking strengths needs less precision than the final fit
+_FLOATS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+
+
+class TopK(NamedTuple):
+    labels: NDArray[Any]  # (n, k, fields), most probable first
+    probabilities: Floats  # (n, k)
+
+
+class HeldOut(NamedTuple):
+    """What the search for the strengths saw."""
+
+    rows: Mask
+    scores: dict[Strengths, float]  # mean log-likelihood of those rows, by (c1, c2)
+    potentials: Potentials  # the best model that was fitted without them
+
+
+class ChainCRF(BaseEstimator):
+    """A distribution over tuples, with a bilinear score for each field and each pair of neighbours.
+
+        score(x, y) = Σ_t [ xᵀ W_t ψ_t(y_t) + b_t(y_t) ] + Σ_t ψ_t(y_t)ᵀ Z_t ψ_{t+1}(y_{t+1})
+
+    `fit` minimises −Σ weight × log P(y | x) + c1 Σ penalty(W_t) + c2 Σ penalty(Z_t).
+
+    A field is named by its position in Y, or by its column if Y is a data frame. `classes`,
+    `label_vectors` and `prior` are each a list with an entry per field, or a dict by field.
+
+    Parameters
+    ----------
+    penalty : "ridge" (½‖W‖²) or "nuclear" (the sum of singular values, which lowers the rank).
+    c1, c2 : strengths for the unary and the pairwise matrices. "auto" chooses on held-out rows.
+    order : the fields along the chain. By default, as in Y.
+    classes : a field's labels. By default those in Y, sorted. Any other label counts as unknown.
+    label_vectors : ψ, a dense or sparse matrix with a row for each class. By default, indicators.
+    prior : a (features, classes) matrix W₀. It adds s × xᵀW₀ to the scores, with s learnt from 1,
+        so that the penalty falls on the correction alone.
+    solver : "accelerated", or "fobos" for the paper's, whose first step is scaled by `step`.
+    tol, max_iter : stop when the optimality (see `tuplet.core.solvers`) is under `tol`, else warn.
+    random_state : seeds the held-out split, the only random choice.
+
+    Attributes
+    ----------
+    fields_, classes_ : the fields' names, and an array of labels for each.
+    coef_, pairwise_coef_ : W (features, m) for each field, and Z for each link of the chain.
+    prior_strengths_ : s for each field, 0 where it has no prior.
+    c1_, c2_, held_out_ : the strengths used, and the search behind them, if there was one.
+    history_, n_iter_, optimality_ : the final fit's objective by iteration, and where it stopped.
+    """
+
+    KIND = "chain_crf"
+
+    def __init__(
+        self,
+        penalty: str = "ridge",
+        *,
+        c1: float | str = "auto",
+        c2: float | str = "auto",
+        order: Sequence[Any] | None = None,
+        classes: Any = None,
+        label_vectors: Any = None,
+        prior: Any = None,
+        solver: str = "accelerated",
+        step: float = 1.0,
+        tol: float = 0.005,
+        max_iter: int = 1000,
+        random_state: Any = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.c1 = c1
+        self.c2 = c2
+        self.order = order
+        self.classes = classes
+        self.label_vectors = label_vectors
+        self.prior = prior
+        self.solver = solver
+        self.step = step
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, progress: Progress = SILENT
+    ) -> Self:
+        """Fit to one (n, d) matrix X that all fields share, or a list of one per field; dense or sparse.
+
+        y holds (n, fields) labels, or for each row a list of tuples, or a dict from tuple to weight.
+        None or NaN is an unknown field, and is summed over. Rows with the same value in `groups` stay
+        on one side of the held-out split. The model takes X's precision: float32 is twice as fast.
+        """
+        self.check_settings()
+        targets = read_targets(y, sample_weight)
+        self.fields_, self.flat_ = targets.names, targets.flat
+        self.order_ = [self._field(name) for name in (self.fields_ if self.order is None else self.order)]
+        if sorted(self.order_) != list(range(len(self.fields_))):
+            raise InputError(f"order is {self.order}, and must name each of {self.fields_} once.")
+        self.classes_ = self._classes(targets)
+        features = self._features(X, reset=True)
+        check_consistent_length(features[0], range(targets.n_rows), groups)
+        tuples = targets.encode(self.classes_, self.order_)
+        observed = np.bincount(tuples.rows, minlength=targets.n_rows) > 0
+        loss = ChainLoss(features, self._label_vectors(features[0].dtype), tuples, self._priors(features))
+
+        held_out = held_out_rows(range(targets.n_rows) if groups is None else groups, self.random_state)
+        strengths, start = self._choose(loss, held_out & observed, ~held_out & observed, progress)
+        solution = self._solve(loss, strengths, start, self.tol, _counter(progress, "Fitting"))
+        if solution.optimality > self.tol:
+            warnings.warn(
+                f"The solver stopped after {self.max_iter} iterations at optimality {solution.optimality:.2g}, "
+                f"above tol={self.tol}. Raise max_iter, or the penalty.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self.c1_, self.c2_ = strengths
+        self.history_, self.n_iter_, self.optimality_ = (
+            solution.history,
+            len(solution.history),
+            solution.optimality,
+        )
+        self.potentials_ = loss.potentials(solution.blocks)
+        unary, self.pairwise_coef_ = loss.coefficients(solution.blocks)
+        self.coef_ = self._by_field(unary)
+        learnt = loss.split(solution.blocks)[3]
+        self.prior_strengths_ = self._by_field([learnt[t].item() if t in learnt else 0.0 for t in range(len(unary))])
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's most probable tuple, of shape (n, fields), or (n,) if y had that shape."""
+        best = self.predict_top_k(X, k=1).labels[:, 0]
+        return best[:, 0] if self.flat_ else best
+
+    def predict_top_k(
+        self,
+        X: Any,
+        k: int = 5,
+        *,
+        given: Mapping[Any, Any] | None = None,
+        allowed: Mapping[Any, Any] | None = None,
+    ) -> TopK:
+        """Each row's k most probable tuples, exactly, or all of them if there are fewer.
+
+        `given` fixes fields at one label each, and `allowed` limits fields to lists of labels.
+        Probabilities are conditional on both.
+        """
+        if not isinstance(k, Integral) or k < 1:
+            raise InputError(f"k is {k!r}, and must be a whole number of 1 or more.")
+        chain = self._chain(X, given, allowed)
+        paths, scores = chain.top_k(k)
+        possible = np.isfinite(scores[0])
+        columns = self._by_field([self.classes_[field][paths[:, possible, t]] for t, field in enumerate(self.order_)])
+        mixed = len({column.dtype for column in columns}) > 1
+        labels = np.stack(columns, axis=2, dtype=object if mixed else None)
+        return TopK(labels, np.exp(np.minimum(scores[:, possible] - chain.log_partition()[:, None], 0)))
+
+    def predict_marginals(
+        self, X: Any, *, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None
+    ) -> list[Floats]:
+        """For each field, P(label | row), of shape (n, classes)."""
+        return self._by_field(self._chain(X, given, allowed).marginals())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted mean log-likelihood of the tuples. A label that the model lacks counts as unknown."""
+        chain, targets = self._chain(X), read_targets(y, sample_weight)
+        check_consistent_length(chain.unary[0], range(targets.n_rows))
+        tuples = targets.encode(self.classes_, self.order_)
+        return -Likelihood(tuples, targets.n_rows).value(chain) / float(tuples.weights.sum())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which `tuplet.load` opens."""
+        check_is_fitted(self, "potentials_")
+        write_model(path, to_file(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return restore(cls(), read_model(path, cls.KIND))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+    def _choose(self, loss: ChainLoss, held_out: Mask, kept: Mask, progress: Progress) -> tuple[Strengths, Blocks]:
+        """The strengths, and a start for the final fit."""
+        penalty, factor = _PENALTIES[self.penalty]
+        settings = (self.c1, self.c2)
+        guess = tuple(
+            float(setting)
+            if setting != "auto"
+            else max((penalty.typical_strength(block, loss.total_weight) for block in blocks), default=0) or 1.0
+            for setting, blocks in zip(settings, loss.split(loss.curvature)[:2], strict=True)
+        )
+        free = [index for index, setting in enumerate(settings[: len(self.fields_)]) if setting == "auto"]
+        self.held_out_: HeldOut | None = None
+        if not (free and held_out.any() and kept.any()):
+            return guess, loss.start()
+        training, testing = loss.of_rows(kept), loss.of_rows(held_out)
+        scores: dict[Strengths, float] = {}
+        on_step = _counter(progress, "Choosing the penalty")
+
+        def fit(strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
+            blocks = self._solve(training, strengths, start, _SEARCH_SLACK * self.tol, on_step).blocks
+            scores[strengths] = -testing.value(blocks) / testing.total_weight
+            return -scores[strengths], blocks
+
+        strengths, best = search(fit, guess, free, training.start(), factor)
+        self.held_out_ = HeldOut(held_out, scores, training.potentials(best))
+        return strengths, best
+
+    def _solve(
+        self, loss: ChainLoss, strengths: Strengths, start: Blocks, tol: float, on_step: Callable[[], None]
+    ) -> Solution:
+        solver = Fobos(tol, self.max_iter, self.step) if self.solver == "fobos" else Accelerated(tol, self.max_iter)
+        unary, pairwise = (_PENALTIES[self.penalty][0](strength) for strength in strengths)
+        return solver(loss, loss.penalties(unary, pairwise), start, on_step)
+
+    def _chain(self, X: Any, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None) -> Chain:
+        check_is_fitted(self, "potentials_")
+        chain = self.potentials_.chain(self._features(X, reset=False))
+        for name, labels in [
+            *(allowed or {}).items(),
+            *((name, [label]) for name, label in (given or {}).items()),
+        ]:
+            field = self._field(name)
+            classes, wanted = self.classes_[field].tolist(), set(labels)
+            if strangers := wanted.difference(classes):
+                raise InputError(f"Field {name!r} has no label {strangers.pop()!r}.")
+            chain = chain.restrict({self.order_.index(field): np.array([label in wanted for label in classes])})
+        return chain
+
+    def check_settings(self) -> None:
+        """Refuse a bad setting now, as `fit` would."""
+        for name, choices in (("penalty", list(_PENALTIES)), ("solver", ["accelerated", "fobos"])):
+            if getattr(self, name) not in choices:
+                raise InputError(f"{name} is {getattr(self, name)!r}. Choose from {choices}.")
+        for name in ("c1", "c2", "tol", "step", "max_iter"):
+            value, strength = getattr(self, name), name in ("c1", "c2")
+            if isinstance(value, Real) and 0 <= float(value) < np.inf and (value or name not in ("step", "max_iter")):
+                continue
+            if not (strength and value == "auto"):
+                raise InputError(
+                    f"{name} is {value!r}, and must be a positive number" + (' or "auto".' if strength else ".")
+                )
+
+    def _field(self, name: Any) -> int:
+        if name not in self.fields_:
+            raise InputError(f"There is no field {name!r}. The fields are {self.fields_}.")
+        return self.fields_.index(name)
+
+    def _by_field(self, along_chain: Sequence[Any]) -> list[Any]:
+        return [along_chain[self.order_.index(field)] for field in range(len(self.fields_))]
+
+    def _per_field(self, name: str) -> list[Any]:
+        setting = getattr(self, name)
+        if setting is None or isinstance(setting, Mapping):
+            found = {self._field(field): value for field, value in (setting or {}).items()}
+            return [found.get(field) for field in range(len(self.fields_))]
+        if len(setting) != len(self.fields_):
+            raise InputError(
+                f"{name} has {len(setting)} entries, and needs one for each of {len(self.fields_)} fields."
+            )
+        return list(setting)
+
+    def _classes(self, targets: Targets) -> list[NDArray[Any]]:
+        found = []
+        for field, labels in enumerate(self._per_field("classes")):
+            if labels is None:
+                labels = sorted(targets.classes(field), key=lambda label: (isinstance(label, str), label))
+            if len(labels) == 0:
+                raise InputError(f"Field {self.fields_[field]!r} has no known label with a weight above zero.")
+            found.append(label_array(labels))
+        return found
+
+    def _features(self, X: Any, reset: bool) -> list[Matrix]:
+        """One matrix per field, in chain order. A shared matrix stays one object."""
+        if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
+            if len(X) != len(self.fields_):
+                raise InputError(f"X has {len(X)} matrices, and needs one for each of {len(self.fields_)} fields.")
+            features = [check_array(X[field], **_FLOATS) for field in self.order_]
+            check_consistent_length(*features)
+        else:
+            features = [validate_data(self, X, reset=reset, **_FLOATS)] * len(self.fields_)
+        widths = self._by_field([x.shape[1] for x in features])
+        if not reset and widths != (fitted := self._by_field([len(w) for w in self.potentials_.weights])):
+            raise InputError(f"The fields have {widths} features, and were fitted with {fitted}.")
+        dtype = np.result_type(*(x.dtype for x in features))
+        distinct = {id(x): x for x in features}
+        ready = {
+            key: (sparse.csr_array(x) if sparse.issparse(x) else x).astype(dtype, copy=False)
+            for key, x in distinct.items()
+        }
+        return [ready[id(x)] for x in features]
+
+    def _label_vectors(self, dtype: Any) -> list[Matrix]:
+        found = []
+        for name, classes, vectors in zip(self.fields_, self.classes_, self._per_field("label_vectors"), strict=True):
+            vectors = sparse.eye_array(len(classes)) if vectors is None else vectors
+            vectors = check_array(vectors, accept_sparse="csr", dtype=dtype, input_name="label_vectors")
+            if vectors.shape[0] != len(classes):
+                raise InputError(f"Field {name!r} has {len(classes)} classes and {vectors.shape[0]} label vectors.")
+            found.append(sparse.csr_array(vectors) if sparse.issparse(vectors) else vectors)
+        return [found[field] for field in self.order_]
+
+    def _priors(self, features: list[Matrix]) -> list[Floats | None]:
+        given, found = self._per_field("prior"), []
+        for field, x in zip(self.order_, features, strict=True):
+            prior = None if given[field] is None else check_array(given[field], dtype=x.dtype, input_name="prior")
+            if prior is not None and prior.shape != (shape := (x.shape[1], len(self.classes_[field]))):
+                raise InputError(
+                    f"The prior of field {self.fields_[field]!r} has shape {prior.shape}, and needs {shape}."
+                )
+            found.append(prior)
+        return found
+
+
+def _counter(progress: Progress, stage: str) -> Callable[[], None]:
+    steps = count(1)
+    return lambda: progress.update(stage, next(steps))
