@@ -1,0 +1,150 @@
+"""Unit vectors for photos and for text, from a CLIP-family model, each computed once."""
+
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuplet.encoders.pretrained import Pretrained
+from tuplet.encoders.runtime import Recipe, Runner, open_runner
+from tuplet.encoders.store import VectorStore
+from tuplet.errors import TupletError, require_photos_extra
+from tuplet.parallel.threads import ordered_map
+from tuplet.progress import SILENT, Progress
+
+DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
+_VERSION = 1  # of the decoding and the towers. Raise it when they change a vector.
+_TEXT_BATCH = 8
+
+
+@dataclass
+class Encoded:
+    """A photo's vector, or the reason that it has none."""
+
+    path: str | os.PathLike[str]
+    vector: NDArray[np.float16] | None = None
+    error: str | None = None
+    digest: bytes = b""
+    pixels: NDArray[np.uint8] | None = None  # held only between decoding and inference
+
+
+class PhotoEncoder:
+    """Vectors are rounded to float16, as the store keeps them, so a first run and a later one agree."""
+
+    def __init__(self, model: Pretrained, device: str = "auto", progress: Progress = SILENT) -> None:
+        require_photos_extra()
+        self.model = model
+        self._device = device
+        self._progress = progress
+        self._store = VectorStore()
+        self._photo_runner: Runner | None = None
+
+    def encode(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[Encoded]:
+        """Each photo's result, in order and in constant memory. The network loads only if one is new."""
+        remaining = iter(paths)
+        for path in remaining:
+            photo = self._look_up(path)
+            if photo.vector is None and photo.error is None:
+                yield from self._encode_new(itertools.chain([path], remaining))
+            else:
+                yield photo
+
+    def encode_text(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """The text tower's vectors, of shape (len(texts), d)."""
+        key = self._key("text")
+        digests = {text: hashlib.sha256(text.encode()).digest() for text in texts}
+        found = {text: self._store.get(key, digest) for text, digest in digests.items()}
+        if new := [text for text, vector in found.items() if vector is None]:
+            from tokenizers import Tokenizer
+
+            runner = self._open("text")
+            # SigLIP 2 was trained on lower case, and its tokenizer does not see to that.
+            encoded = Tokenizer.from_str(runner.file("tokenizer.json")).encode_batch([text.lower() for text in new])
+            tokens = np.array([[text.ids, text.attention_mask] for text in encoded], dtype=np.int64)
+
+            def run(start: int) -> NDArray[np.float16]:
+                batch = slice(start, start + _TEXT_BATCH)
+                return self._infer(runner, tokens[batch], key, [digests[text] for text in new[batch]])
+
+            results = ordered_map(run, range(0, len(new), _TEXT_BATCH), runner.streams, 2 * runner.streams)
+            for done, (text, vector) in enumerate(zip(new, itertools.chain.from_iterable(results), strict=True), 1):
+                found[text] = vector
+                self._progress.update("Encoding labels", done, len(new))
+        return np.array([found[text] for text in texts], dtype=np.float32)
+
+    def _look_up(self, path: str | os.PathLike[str]) -> Encoded:
+        try:
+            digest = self._store.digest(path)
+        except OSError as error:
+            return Encoded(path, error=error.strerror or str(error))
+        return Encoded(path, self._store.get(self._key("photo"), digest), digest=digest)
+
+    def _encode_new(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[Encoded]:
+        """Decode on one set of threads while another runs the network."""
+        from tuplet.encoders.images import Geometry, UnreadablePhotoError, read_photo
+
+        runner = self._photo_runner = self._photo_runner or self._open("photo")
+        geometry = Geometry(**json.loads(runner.file("geometry.json")))
+
+        def decode(path: str | os.PathLike[str]) -> Encoded:
+            photo = self._look_up(path)
+            if photo.vector is None and photo.error is None:
+                try:
+                    photo.pixels = read_photo(path, geometry)
+                except UnreadablePhotoError as error:
+                    photo.error = str(error)
+            return photo
+
+        def infer(group: list[Encoded]) -> list[Encoded]:
+            if new := [photo for photo in group if photo.pixels is not None]:
+                pixels = np.array([photo.pixels for photo in new])
+                vectors = self._infer(runner, pixels, self._key("photo"), [photo.digest for photo in new])
+                for photo, vector in zip(new, vectors, strict=True):
+                    photo.vector, photo.pixels = vector, None
+            return group
+
+        decoders = min(os.cpu_count() or 1, 16)
+        decoded = ordered_map(decode, paths, decoders, 2 * max(decoders, runner.batch))
+        for group in ordered_map(infer, _groups(decoded, runner.batch), runner.streams, 2 * runner.streams + 1):
+            yield from group
+
+    def _infer(self, runner: Runner, inputs: NDArray[Any], key: str, digests: list[bytes]) -> NDArray[np.float16]:
+        """Stores the vectors on the spot, so that an interrupted run keeps them."""
+        (vectors,) = runner(inputs)
+        vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16)
+        if not np.isfinite(vectors).all():
+            raise TupletError(f"{self.model.name} gave a vector that is not finite. Try the device cpu.")
+        self._store.put(key, digests, vectors)
+        return vectors
+
+    def _key(self, tower: str) -> str:
+        return f"{tower} {_VERSION} {self.model.revision}"
+
+    def _open(self, tower: str) -> Runner:
+        recipe = Recipe(
+            f"the {tower} tower of {self.model.name}",
+            self._key(tower),
+            f"tuplet.encoders.towers:{tower}_tower",
+            lambda: [str(self.model.folder(self._progress))],
+        )
+        return open_runner(recipe, self._device, self._progress)
+
+
+def _groups(photos: Iterable[Encoded], batch: int) -> Iterator[list[Encoded]]:
+    """Runs of photos that hold one batch of new ones, or enough known ones to be worth passing on."""
+    group: list[Encoded] = []
+    new = 0
+    for photo in photos:
+        group.append(photo)
+        new += photo.pixels is not None
+        if new == batch or len(group) == 1024:
+            yield group
+            group, new = [], 0
+    if group:
+        yield group

@@ -1,0 +1,118 @@
+"""Tiny random encoders, a small archive of coloured photos, and a private cache."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+SCENES = {
+    "dog": ((220, 60, 40), "A dog runs on the beach"),
+    "cat": ((40, 60, 220), "A cat sleeps on a sofa"),
+    "man": ((40, 200, 60), "A man is walking in the forest"),
+}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TUPLET_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        patch.setenv("OPENVINO_TELEMETRY_OPTOUT", "1")
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "TUPLET_DATA" not in os.environ:
+        pytest.skip("TUPLET_DATA is not set")
+    return Path(os.environ["TUPLET_DATA"]).resolve()
+
+
+def tiny_encoder(folder, family):
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["<pad>", "<unk>", *"dog cat man running sleeping walking beach sofa forest".split()]
+    tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>").save_pretrained(folder)
+    size = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    towers = {
+        "text_config": size | {"vocab_size": len(words), "max_position_embeddings": 12, "eos_token_id": 2},
+        "vision_config": size | {"image_size": 32, "patch_size": 8},
+    }
+    torch.manual_seed(0)
+    if family == "clip":
+        model = transformers.CLIPModel(transformers.CLIPConfig(**towers, projection_dim=24))
+        processor = transformers.CLIPImageProcessorPil(size={"shortest_edge": 36}, crop_size=32)
+    else:
+        model = transformers.SiglipModel(transformers.SiglipConfig(**towers))
+        processor = transformers.SiglipImageProcessorPil(size={"height": 32, "width": 32})
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("clip"), "clip")
+
+
+@pytest.fixture(scope="session")
+def siglip(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("siglip"), "siglip")
+
+
+@pytest.fixture(scope="session")
+def paint():
+    """Writes photos of one scene's colour, each unlike any other."""
+    random = np.random.default_rng(0)
+
+    def paint(folder, scene="dog", count=1):
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [folder / f"{scene}{number}.jpg" for number in range(count)]
+        for path in paths:
+            pixels = random.normal(SCENES[scene][0], 40, (6, 8, 3)).clip(0, 255).astype(np.uint8)
+            Image.fromarray(pixels).resize((80, 60)).save(path, quality=95)
+        return paths
+
+    return paint
+
+
+@pytest.fixture(scope="session")
+def archive(tmp_path_factory, paint):
+    """photos/ and captions.csv, with 15 photos of each scene."""
+    folder = tmp_path_factory.mktemp("archive")
+    with (folder / "captions.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["image", "caption"])
+        for scene, (_, caption) in SCENES.items():
+            paths = paint(folder / "photos", scene, 15)
+            writer.writerows((path.name, f"{caption}, {1990 + year}.") for year, path in enumerate(paths))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(archive, clip):
+    from tuplet import Annotator
+
+    Annotator().fit(archive / "photos", archive / "captions.csv", encoder=clip).save(archive / "model.safetensors")
+    return archive / "model.safetensors"
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs code in a new interpreter, and returns what it prints."""
+
+    def python(code, *arguments, env=None):
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return python

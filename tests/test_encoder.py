@@ -1,0 +1,147 @@
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from tuplet.encoders import images, photo_encoder, runtime
+from tuplet.encoders.photo_encoder import PhotoEncoder
+from tuplet.encoders.pretrained import Pretrained
+from tuplet.encoders.store import VectorStore
+from tuplet.errors import InputError
+from tuplet.progress import Progress
+
+
+def encode(folder, paths):
+    return np.array([photo.vector for photo in PhotoEncoder(Pretrained.find(folder)).encode(paths)], dtype=float)
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The photos that get decoded."""
+    seen, read = [], images.read_photo
+    monkeypatch.setattr(images, "read_photo", lambda path, geometry: seen.append(path) or read(path, geometry))
+    return seen
+
+
+@pytest.mark.parametrize("backend", ["openvino", "torch"])
+@pytest.mark.parametrize("family", ["clip", "siglip"])
+def test_vectors_match_transformers(family, backend, request, paint, tmp_path, monkeypatch):
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+    folder = request.getfixturevalue(family)
+    if backend == "torch":  # the GPU's code, on the CPU
+        monkeypatch.setattr(photo_encoder, "open_runner", lambda recipe, *_: runtime.TorchRunner(recipe, "cpu"))
+    paths = paint(tmp_path, "dog", 3) + paint(tmp_path, "cat", 3)
+    texts = [f"A DOG on the Beach {backend}", f"sleeping cat {backend} " * 30]
+    model = AutoModel.from_pretrained(folder)
+    pixels = AutoImageProcessor.from_pretrained(folder)([Image.open(path) for path in paths], return_tensors="pt")
+    tokens = AutoTokenizer.from_pretrained(folder)(
+        [text.lower() for text in texts], padding="max_length", max_length=12, truncation=True, return_tensors="pt"
+    )
+    mask = tokens["attention_mask"] if family == "clip" else None
+    with torch.no_grad():
+        expected = model.get_image_features(**pixels), model.get_text_features(tokens["input_ids"], mask)
+    found = encode(folder, paths), PhotoEncoder(Pretrained.find(folder)).encode_text(texts)
+    for ours, theirs in zip(found, expected, strict=True):
+        cosines = ours @ torch.nn.functional.normalize(theirs.pooler_output).numpy().T
+        assert cosines.diagonal().min() > 0.999
+        assert cosines[0, -1] < 0.99
+
+
+def test_a_second_run_reads_no_file(clip, paint, tmp_path, decoded, monkeypatch):
+    paths = paint(tmp_path, count=6)
+    first = encode(clip, paths)
+    assert len(decoded) == 6
+    monkeypatch.setattr("hashlib.file_digest", lambda *_: pytest.fail("a file was read"))
+    monkeypatch.setattr(photo_encoder, "open_runner", lambda *_: pytest.fail("the network was loaded"))
+    assert_array_equal(encode(clip, paths), first)
+
+
+def test_a_moved_photo_is_known_and_an_edited_one_is_not(clip, siglip, paint, tmp_path, decoded):
+    red, blue = tmp_path / "red.bmp", tmp_path / "blue.bmp"
+    Image.new("RGB", (40, 40), "red").save(red)
+    Image.new("RGB", (40, 40), "blue").save(blue)
+    before = encode(clip, [red, blue])
+    assert_array_equal(encode(clip, [shutil.copy(red, tmp_path / "copy.bmp")])[0], before[0])
+    assert len(decoded) == 2
+    status = red.stat()
+    red.write_bytes(blue.read_bytes())  # the same size, and then the same time
+    os.utime(red, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert_array_equal(encode(clip, [red])[0], before[1])
+    assert encode(siglip, [red]).shape == (1, 32)
+
+
+def test_an_interrupted_run_keeps_its_work(clip, paint, tmp_path, decoded):
+    paths = paint(tmp_path, count=200)
+    results = PhotoEncoder(Pretrained.find(clip)).encode(paths)
+    finished = [next(results).path for _ in range(10)]
+    with pytest.raises(KeyboardInterrupt):
+        results.throw(KeyboardInterrupt)
+    decoded.clear()
+    assert len(encode(clip, paths)) == 200
+    assert decoded
+    assert not set(decoded) & set(finished)
+
+
+def test_a_damaged_store_is_rebuilt(tmp_path, monkeypatch):
+    monkeypatch.setenv("TUPLET_CACHE", str(tmp_path))
+    (tmp_path / "vectors.sqlite").write_bytes(b"not a database" * 500)
+    store = VectorStore()
+    store.put("encoder", [b"digest"], np.ones((1, 3), np.float16))
+    assert store.get("encoder", b"digest").tolist() == [1, 1, 1]
+    with closing(sqlite3.connect(tmp_path / "vectors.sqlite")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+def test_a_damaged_network_is_converted_again(siglip, cache, paint, tmp_path):
+    encode(siglip, paint(tmp_path / "a"))
+    networks = (cache / "networks").glob("*/geometry.json")
+    (folder,) = [file.parent for file in networks if '"resize": [32' in file.read_text(encoding="utf-8")]
+    (folder / "network.bin").write_bytes(b"cut short")
+    assert encode(siglip, paint(tmp_path / "b")).shape == (1, 32)
+
+
+def test_a_changed_encoder_folder_is_refused(clip, tmp_path):
+    folder = shutil.copytree(clip, tmp_path / "copy")
+    trained_with = Pretrained.find(folder)
+    (folder / "model.safetensors").write_bytes(b"other weights")
+    with pytest.raises(InputError, match="has changed"):
+        trained_with.folder()
+
+
+def test_the_size_is_said_before_the_download(monkeypatch, tmp_path):
+    from types import SimpleNamespace
+
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    events = []
+
+    def snapshot_download(name, local_files_only=False, dry_run=False, **_):
+        if local_files_only:
+            raise LocalEntryNotFoundError(name)
+        if dry_run:
+            sizes = {"model.safetensors": 1_200_000_000, "tokenizer.json": 34_000_000}
+            return [SimpleNamespace(filename=file, file_size=size, will_download=True) for file, size in sizes.items()]
+        events.append("download")
+        return tmp_path / "commit"
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    progress = Progress()
+    progress.note = events.append
+    assert Pretrained.find("maker/model", progress) == Pretrained("maker/model", "commit")
+    assert events == ["Downloading maker/model from Hugging Face: 1,234 MB, once.", "download"]
+
+
+def test_a_model_with_no_photo_tower_is_refused(tmp_path, paint):
+    from transformers import BertConfig, BertModel
+
+    BertModel(BertConfig(vocab_size=9, hidden_size=12, num_hidden_layers=1)).save_pretrained(tmp_path / "bert")
+    with pytest.raises(InputError, match="CLIP-family"):
+        encode(tmp_path / "bert", paint(tmp_path))
