@@ -15,6 +15,7 @@ class Built(NamedTuple):
     example: tuple[torch.Tensor, ...]
     shapes: list[list[int]]  # of the inputs, with −1 where the size varies
     files: dict[str, str]  # what its caller needs beside it, such as a tokenizer
+    table: Any = None  # a large array whose rows the caller looks up, so that it need never be loaded whole
 
 
 def load_pretrained(folder: Path, **settings: Any) -> Any:

@@ -67,10 +67,12 @@ class PhotoEncoder:
             # SigLIP 2 was trained on lower case, and its tokenizer does not see to that.
             encoded = Tokenizer.from_str(runner.file("tokenizer.json")).encode_batch([text.lower() for text in new])
             tokens = np.array([[text.ids, text.attention_mask] for text in encoded], dtype=np.int64)
+            table = runner.table()
 
             def run(start: int) -> NDArray[np.float16]:
                 batch = slice(start, start + _TEXT_BATCH)
-                return self._infer(runner, tokens[batch], key, [digests[text] for text in new[batch]])
+                rows = table[tokens[batch, 0]].astype(np.float32)
+                return self._infer(runner, [tokens[batch], rows], key, [digests[text] for text in new[batch]])
 
             results = ordered_map(run, range(0, len(new), _TEXT_BATCH), runner.streams, 2 * runner.streams)
             for done, (text, vector) in enumerate(zip(new, itertools.chain.from_iterable(results), strict=True), 1):
@@ -104,7 +106,7 @@ class PhotoEncoder:
         def infer(group: list[Encoded]) -> list[Encoded]:
             if new := [photo for photo in group if photo.pixels is not None]:
                 pixels = np.array([photo.pixels for photo in new])
-                vectors = self._infer(runner, pixels, self._key("photo"), [photo.digest for photo in new])
+                vectors = self._infer(runner, [pixels], self._key("photo"), [photo.digest for photo in new])
                 for photo, vector in zip(new, vectors, strict=True):
                     photo.vector, photo.pixels = vector, None
             return group
@@ -114,9 +116,9 @@ class PhotoEncoder:
         for group in ordered_map(infer, _groups(decoded, runner.batch), runner.streams, 2 * runner.streams + 1):
             yield from group
 
-    def _infer(self, runner: Runner, inputs: NDArray[Any], key: str, digests: list[bytes]) -> NDArray[np.float16]:
+    def _infer(self, runner: Runner, inputs: list[Any], key: str, digests: list[bytes]) -> NDArray[np.float16]:
         """Stores the vectors on the spot, so that an interrupted run keeps them."""
-        (vectors,) = runner(inputs)
+        (vectors,) = runner(*inputs)
         vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16)
         if not np.isfinite(vectors).all():
             raise TupletError(f"{self.model.name} gave a vector that is not finite. Try the device cpu.")

@@ -44,6 +44,9 @@ class Runner(Protocol):
     def file(self, name: str) -> str:
         """One of the builder's files."""
 
+    def table(self) -> NDArray[Any]:
+        """The builder's table."""
+
 
 def open_runner(recipe: Recipe, device: str, progress: Progress) -> Runner:
     opt_out()
@@ -88,6 +91,9 @@ class TorchRunner:
     def file(self, name: str) -> str:
         return self._built.files[name]
 
+    def table(self) -> NDArray[Any]:
+        return self._built.table
+
 
 class OpenVinoRunner:
     """OpenVINO picks the precision: bfloat16 where the CPU has it."""
@@ -98,7 +104,7 @@ class OpenVinoRunner:
         import openvino
 
         self._folder = _converted(recipe, progress)
-        model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", _streams())
+        model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
         self.streams = model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(self.streams):
@@ -116,9 +122,8 @@ class OpenVinoRunner:
     def file(self, name: str) -> str:
         return (self._folder / name).read_text(encoding="utf-8")
 
-
-def _streams() -> dict[str, Any]:
-    return {"PERFORMANCE_HINT": "THROUGHPUT"}
+    def table(self) -> NDArray[Any]:
+        return np.load(self._folder / "table.npy", mmap_mode="r")
 
 
 def _converted(recipe: Recipe, progress: Progress) -> Path:

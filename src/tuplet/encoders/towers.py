@@ -71,14 +71,28 @@ def photo_tower(folder: str) -> Built:
     return Built(tower, (pixels,), [[-1, *pixels.shape[1:]]], {"geometry.json": json.dumps(asdict(geometry))})
 
 
+class _LookedUp(torch.nn.Module):
+    """Stands in for the token embedding, which is most of a multilingual tower's weights."""
+
+    rows: torch.Tensor
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.rows
+
+
 class _TextTower(torch.nn.Module):
-    """From token ids and their attention mask, stacked as (b, 2, length), to vectors."""
+    """To vectors, from token ids and their mask, stacked as (b, 2, length), and those ids' rows of `table`."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.looked_up = model, _LookedUp()
+        embeddings = [pair for pair in model.text_model.named_modules() if isinstance(pair[1], torch.nn.Embedding)]
+        name, embedding = next(pair for pair in embeddings if pair[0].endswith(("token_embedding", "word_embeddings")))
+        self.table = embedding.weight.detach().numpy()
+        model.text_model.set_submodule(name, self.looked_up)
 
-    def forward(self, tokens: torch.Tensor) -> tuple[torch.Tensor]:
+    def forward(self, tokens: torch.Tensor, rows: torch.Tensor) -> tuple[torch.Tensor]:
+        self.looked_up.rows = rows
         # SigLIP was trained on padded text with no mask, and reads its vector at the last pad.
         mask = None if self.model.config.model_type.startswith("siglip") else tokens[:, 1]
         return (self.model.get_text_features(input_ids=tokens[:, 0], attention_mask=mask).pooler_output,)
@@ -97,4 +111,7 @@ def text_tower(folder: str) -> Built:
     tokenizer.enable_truncation(length)
     tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(pad) if pad else 0)
     example = torch.tensor([[text.ids, text.attention_mask] for text in tokenizer.encode_batch(["a dog", "a"])])
-    return Built(_TextTower(model).eval(), (example,), [[-1, 2, length]], {"tokenizer.json": tokenizer.to_str()})
+    tower = _TextTower(model).eval()
+    rows = torch.from_numpy(tower.table[example[:, 0].numpy()])
+    shapes = [[-1, *tensor.shape[1:]] for tensor in (example, rows)]
+    return Built(tower, (example, rows), shapes, {"tokenizer.json": tokenizer.to_str()}, tower.table)

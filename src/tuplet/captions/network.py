@@ -1,0 +1,82 @@
+"""The extractor's network: a small head over the lower layers of a pretrained text encoder.
+
+A tuple hangs on one *anchor* word: its verb, or its first actor when the predicate is tacit.
+The head says of each word whether it is an anchor and whether it is a proper name, and of each
+anchor–word pair which role the word plays. A word is read at its first piece.
+
+Shapes: b sentences of exactly s pieces each, so there is no padding and no mask.
+"""
+
+from base64 import b64decode
+from pathlib import Path
+
+import torch
+from safetensors.torch import load
+from torch import Tensor, nn
+
+from tuplet.captions.pieces import ANCHORS, ROLES, SHAPES
+from tuplet.encoders.networks import Built, load_pretrained
+
+_REACH = 16  # distances past this many pieces look alike
+
+
+class Head(nn.Module):
+    """A BiGRU, then a scorer of words and a scorer of anchor–word pairs."""
+
+    def __init__(self, n_features: int, width: int = 256, dropout: float = 0.1) -> None:
+        super().__init__()
+        self.drop = nn.Dropout(dropout)
+        self.project = nn.Linear(n_features, width)
+        self.shape = nn.Embedding(SHAPES, width)
+        self.context = nn.GRU(width, width // 2, num_layers=2, batch_first=True, bidirectional=True)
+        self.word = nn.Sequential(nn.Linear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, ANCHORS + 1))
+        self.anchor = nn.Linear(width, width // 2)
+        self.argument = nn.Linear(width, width // 2)
+        self.distance = nn.Embedding(2 * _REACH + 1, width // 2)
+        self.role = nn.Linear(width // 2, len(ROLES) + 1)
+        nn.init.normal_(self.shape.weight, std=0.3)
+        nn.init.normal_(self.distance.weight, std=0.1)
+
+    def read(self, features: Tensor, shapes: Tensor) -> Tensor:
+        """States (b, s, width) from the encoder's features (b, s, n_features)."""
+        inputs = self.project(features) + self.shape(shapes)
+        return self.drop(inputs + 2 * self.context(self.drop(inputs))[0])
+
+    def roles(self, anchors: Tensor, arguments: Tensor, offsets: Tensor) -> Tensor:
+        """Role logits from `self.anchor` and `self.argument` vectors that lie `offsets` apart."""
+        distance = self.distance(offsets.clamp(-_REACH, _REACH) + _REACH)
+        return self.role(torch.relu(anchors + arguments + distance))
+
+
+class Tagger(nn.Module):
+    """The encoder in `folder`, cut after the last of `layers`, and a head that reads those layers."""
+
+    def __init__(self, folder: Path, layers: list[int]) -> None:
+        super().__init__()
+        self.layers = layers
+        self.backbone = load_pretrained(folder, num_hidden_layers=max(layers), add_pooling_layer=False)
+        self.head = Head(self.backbone.config.hidden_size * len(layers))
+
+    def features(self, ids: Tensor) -> Tensor:
+        states = self.backbone(input_ids=ids, output_hidden_states=True).hidden_states
+        return torch.cat([states[layer] for layer in self.layers], dim=-1)
+
+    def forward(self, ids: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Probabilities of anchors (b, s, ANCHORS), names (b, s) and roles (b, s, s, 1 + roles)."""
+        head = self.head
+        states = head.read(self.features(ids), shapes)
+        words = head.word(states)
+        place = torch.arange(ids.shape[1], device=ids.device)
+        roles = head.roles(
+            head.anchor(states)[:, :, None], head.argument(states)[:, None], place[None] - place[:, None]
+        )
+        return words[..., :ANCHORS].softmax(-1), words[..., ANCHORS].sigmoid(), roles.softmax(-1)
+
+
+def build(folder: str, layers: list[int], weights: str) -> Built:
+    """The tagger to export, its head's `weights` being a safetensors file in base64."""
+    tagger = Tagger(Path(folder), layers).eval()
+    tagger.head.load_state_dict(load(b64decode(weights)))
+    example = torch.ones((2, 7), dtype=torch.int64)
+    tokenizer = Path(folder, "tokenizer.json").read_text(encoding="utf-8")
+    return Built(tagger, (example, example.clone()), [[-1, -1]] * 2, {"tokenizer.json": tokenizer})
