@@ -1,0 +1,3 @@
+from tuplet.cli.main import main
+
+main(prog_name="tuplet")

@@ -1,0 +1,56 @@
+"""tuplet extract"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import click
+
+from tuplet.cli.options import FILE, caption_file_options, check_output, model_option, output_option
+
+_ROLES = ("actor", "patient", "locative")
+
+
+def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
+    for written in result["tuples"] or [{}]:
+        roles = (", ".join(written.get(role, [])) or None for role in _ROLES)
+        yield result["image"], result["caption"], written.get("predicate"), *roles, written.get("probability")
+
+
+def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
+    for number, (_, caption, *labels, _) in enumerate(_rows(result)):
+        yield "" if number else shorten(caption, 60, placeholder="…"), *labels
+
+
+@click.command(short_help="Read tuples from captions.")
+@click.argument("captions", type=FILE)
+@model_option
+@caption_file_options
+@output_option
+def extract(captions: Path, model: Path | None, output: Path | None, **reading: Any) -> None:
+    """Give the predicate, actor, patient and locative of each English caption.
+
+    CAPTIONS is a CSV, TSV, JSON Lines or Parquet table, or a .txt file with one caption a line.
+    """
+    from tuplet.captions.extractor import TupleExtractor
+    from tuplet.cli.console import Console
+    from tuplet.cli.output import emit
+    from tuplet.io.captions import read_captions
+    from tuplet.io.results import SUFFIXES, Layout
+
+    check_output(output, [captions, model], SUFFIXES)
+    rows = read_captions(captions, need_images=False, **reading)
+    console = Console()
+    extracted = TupleExtractor(model, progress=console).stream([row.text for row in rows])
+    results = (
+        {"image": row.image, "caption": row.text, "tuples": tuples} for row, tuples in zip(rows, extracted, strict=True)
+    )
+    shown = dict.fromkeys(["caption", "predicate", *_ROLES], "string")
+    emit(
+        results,
+        Layout({"image": "string", **shown, "probability": "float64"}, _rows),
+        output,
+        console,
+        Layout(shown, _shown),
+    )

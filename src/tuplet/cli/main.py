@@ -1,0 +1,41 @@
+"""The `tuplet` command. Each subcommand imports its work only when it runs, so that help is instant."""
+
+import errno
+import warnings
+from typing import Any
+
+import click
+
+from tuplet import __version__
+from tuplet.cli.annotate import annotate
+from tuplet.cli.evaluate import evaluate
+from tuplet.cli.extract import extract
+from tuplet.cli.options import FAILED, REFUSED, printable
+from tuplet.cli.train import train
+from tuplet.errors import InputError, MissingExtraError, TupletError
+
+
+class _Tuplet(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: click.echo(printable(f"Warning: {message}"), err=True)
+            try:
+                return super().invoke(ctx)
+            except (TupletError, OSError) as error:
+                if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                    raise  # click ends quietly
+                click.echo(printable(str(error)), err=True)
+                ctx.exit(REFUSED if isinstance(error, InputError | MissingExtraError) else FAILED)
+
+
+@click.group(
+    cls=_Tuplet,
+    commands=[annotate, train, extract, evaluate],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, prog_name="tuplet")
+def main() -> None:
+    """Turn photos and captions into tuples: who does what, and where.
+
+    Exit status: 0 done, 1 failed, 2 refused, 3 done with some inputs skipped.
+    """

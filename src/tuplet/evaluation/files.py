@@ -1,0 +1,61 @@
+"""Score a file of predictions against files of gold tuples."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tuplet.errors import InputError
+from tuplet.evaluation.scores import score_extraction, score_photos
+from tuplet.io.photo_files import NameMatcher
+from tuplet.io.tables import read_json_lines
+from tuplet.photos.fields import FIELDS
+
+
+class _Entry(NamedTuple):
+    image: str
+    caption: str | None
+    tuples: list[dict[str, Any]]
+
+
+def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
+    """The scores of `annotate`'s or `extract`'s JSON Lines, and how much of the gold is `unanswered`."""
+    answers, truth = _read(predictions), [entry for path in gold for entry in _read(path)]
+    match = NameMatcher(list({entry.image for entry in answers}))
+    pairs: list[tuple[Any, Any]]
+    if by_caption := answers[0].caption is not None:
+        extracted = {(entry.image, entry.caption): entry.tuples for entry in answers}
+        # Captions that were extracted without their photos' names match on the text alone.
+        pairs = [(extracted.get((match(entry.image) or "", entry.caption)), entry.tuples) for entry in truth]
+    else:
+        annotated = {entry.image: entry.tuples for entry in answers}
+        by_photo: dict[str, list[Any]] = defaultdict(list)
+        for entry in truth:
+            by_photo[entry.image] += entry.tuples
+        pairs = [(annotated.get(match(image) or ""), tuples) for image, tuples in by_photo.items()]
+    unanswered = sum(predicted is None for predicted, _ in pairs)
+    if unanswered == len(pairs):
+        theirs, ours = (entry.caption if by_caption else entry.image for entry in (truth[0], answers[0]))
+        raise InputError(f"No prediction matches the gold. The gold has {theirs!r}, and {predictions} has {ours!r}.")
+    score = score_extraction if by_caption else score_photos
+    return score((predicted or [], tuples) for predicted, tuples in pairs) | {"unanswered": unanswered}
+
+
+def _read(path: Path) -> list[_Entry]:
+    entries = []
+    for line, cells in read_json_lines(path):
+        try:
+            tuples = [written.get("labels", written) for written in cells["tuples"]]
+            values = [written.get(name) or [] for written in tuples for name in FIELDS]
+            readable = all(isinstance(word, str) for value in values for word in value)
+            caption = " ".join(cells["caption"].split()) if "caption" in cells else None
+        except (AttributeError, KeyError, TypeError):
+            readable = False
+        if not readable:
+            raise InputError(
+                f'{path}, line {line}, needs "tuples": a list of objects whose fields are words or lists of words.'
+            )
+        entries.append(_Entry(str(cells.get("image") or ""), caption, tuples))
+    if not entries:
+        raise InputError(f"{path} is empty.")
+    return entries

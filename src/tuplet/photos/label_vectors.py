@@ -1,0 +1,147 @@
+"""Vectors for a field's labels: the papers' kinds, the encoder's own, and the caller's."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from tuplet.core.arrays import Floats, Matrix
+from tuplet.encoders.photo_encoder import PhotoEncoder
+from tuplet.errors import InputError
+from tuplet.io.word_vectors import read_word_vectors
+from tuplet.photos.fields import FIELDS, check_field
+from tuplet.photos.vocabulary import Example, Vocabulary
+
+KINDS = ("ind", "ser", "scwr", "text")
+COMBO = "combo"
+DEFAULT_KIND = "ind+text"
+# A predicate goes in as its -ing form. Two prompts gain nearly all that seven do.
+PROMPTS = {
+    "predicate": ["a photo of someone {}.", "{} something ."],
+    "actor": ["a photo of a {}.", "a {} is seen in the picture ."],
+    "locative": ["a photo taken at the {}.", "someone near a {} ."],
+}
+_INDICATOR_LENGTH = 0.5  # beside other parts, so that what labels share is cheaper to learn than what one has alone
+
+Part: TypeAlias = str | Mapping[str, Any]  # one of KINDS, or the caller's vector for each label
+Kind: TypeAlias = Part | Sequence[Part]
+
+
+def parse_kinds(setting: Kind | Mapping[str, Kind], have_word_vectors: bool) -> dict[str, list[Part]]:
+    """Each field's parts, from one kind for all fields or a dict by field. "ind+text" is ["ind", "text"]."""
+    by_field: Mapping[str, Any] = setting if isinstance(setting, Mapping) else dict.fromkeys(FIELDS, setting)
+    found = {}
+    for name, kind in (dict.fromkeys(FIELDS, DEFAULT_KIND) | dict(by_field)).items():
+        parts: list[Any] = (
+            kind.lower().split("+") if isinstance(kind, str) else [kind] if isinstance(kind, Mapping) else list(kind)
+        )
+        for part in parts or [""]:
+            if not (isinstance(part, Mapping) or (isinstance(part, str) and (part in KINDS or parts == [COMBO]))):
+                raise InputError(
+                    f"There are no label vectors called {part!r}. "
+                    f"Choose from {', '.join(KINDS)}, several joined by +, or {COMBO}."
+                )
+            if part == "scwr" and not have_word_vectors:
+                raise InputError("The label vectors scwr come from a word2vec file. Name it with --word-vectors FILE.")
+        found[check_field(name)] = parts
+    return found
+
+
+def describe(parts: Sequence[Part]) -> str:
+    return "+".join(part if isinstance(part, str) else "own" for part in parts)
+
+
+def semantic_equivalence(examples: Sequence[Example], place: int, classes: Sequence[str]) -> Floats:
+    """The paper's SER: row i is how often each other label replaced i in an otherwise equal tuple of a photo."""
+    numbers = {label: number for number, label in enumerate(classes)}
+    counts = np.zeros((len(classes), len(classes)))
+    for example in examples:
+        alike = defaultdict(list)
+        for labels in example:
+            if (label := labels[place]) and None not in labels:
+                alike[labels[:place] + labels[place + 1 :]].append(numbers[label])
+        for group in alike.values():
+            counts[np.ix_(group, group)] += 1
+    np.fill_diagonal(counts, 0)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+@dataclass
+class LabelVectors:
+    """Builds the matrices, with a row for each of a field's classes. SER is counted on `examples`."""
+
+    vocabulary: Vocabulary
+    encoder: PhotoEncoder
+    word_vectors: str | os.PathLike[str] | None
+    examples: Sequence[Example] = ()
+
+    def matrix(self, name: str, parts: Sequence[Part]) -> Matrix:
+        """The parts side by side, each scaled to length 1. A label that no part covers gets an indicator."""
+        size = len(self.vocabulary.classes(name))
+        blocks = [_unit_scale(self._part(name, part)) for part in parts if part != "ind"]
+        if not blocks:
+            return sparse.eye_array(size, format="csr")
+        bare = ~np.hstack(blocks).any(axis=1)
+        blocks.append(_INDICATOR_LENGTH * np.eye(size) if "ind" in parts else np.eye(size)[:, bare])
+        return _unit_scale(np.hstack(blocks))
+
+    @cached_property
+    def text(self) -> dict[str, Floats]:
+        """For each field, its labels' mean prompt vectors, less their own mean. The empty label has zeros."""
+        prompts = {
+            name: [
+                prompt.format(_in_prompt(name, label))
+                for label in self.vocabulary.labels[name]
+                for prompt in PROMPTS[name]
+            ]
+            for name in FIELDS
+        }
+        encoded = self.encoder.encode_text([prompt for name in FIELDS for prompt in prompts[name]])
+        found = {}
+        for name, rows in zip(
+            FIELDS, np.split(encoded, np.cumsum([len(prompts[name]) for name in FIELDS])), strict=False
+        ):
+            vectors = rows.reshape(-1, len(PROMPTS[name]), encoded.shape[1]).sum(axis=1)
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+            found[name] = np.vstack([np.zeros_like(encoded[:1]), vectors - vectors.sum(axis=0) / max(len(vectors), 1)])
+        return found
+
+    @cached_property
+    def words(self) -> dict[str, Any]:
+        """The word2vec file's vectors for the labels, at length 1."""
+        if self.word_vectors is None:
+            return {}
+        found = read_word_vectors(
+            self.word_vectors, {label for name in FIELDS for label in self.vocabulary.labels[name]}
+        )
+        if not found:
+            raise InputError(f"{self.word_vectors} has none of the labels. Is it a word2vec file of English words?")
+        return {word: vector / (np.linalg.norm(vector) or 1) for word, vector in found.items()}
+
+    def _part(self, name: str, part: Part) -> Floats:
+        classes = self.vocabulary.classes(name)
+        if part == "text":
+            return self.text[name]
+        if part == "ser":
+            return semantic_equivalence(self.examples, FIELDS.index(name), classes)
+        given = self.words if isinstance(part, str) else part
+        if len(shapes := {np.shape(vector) for vector in given.values()}) != 1 or len(shape := shapes.pop()) != 1:
+            raise InputError(f"The {name} label vectors must map labels to vectors of one length.")
+        return np.array([given.get(label, np.zeros(shape)) for label in classes], dtype=float)
+
+
+def _in_prompt(name: str, label: str) -> str:
+    from lemminflect import getInflection
+
+    return next(iter(getInflection(label, "VBG")), label) if name == "predicate" else label
+
+
+def _unit_scale(vectors: Floats) -> Floats:
+    """Scaled so that the rows that are not zero have a mean squared length of 1."""
+    squares = np.square(vectors).sum(axis=1)
+    return vectors / np.sqrt(squares.sum() / np.count_nonzero(squares)) if squares.any() else vectors

@@ -1,0 +1,148 @@
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit, logit
+
+import tuplet
+from tuplet import Annotator
+from tuplet.core.potentials import Potentials
+from tuplet.errors import InputError
+from tuplet.io.captions import read_captions
+from tuplet.io.model_file import BUILT_IN
+from tuplet.photos.archive import read_archive
+from tuplet.photos.calibration import fit_calibration
+from tuplet.photos.label_vectors import semantic_equivalence
+from tuplet.photos.model import PhotoModel
+from tuplet.photos.vocabulary import build_vocabulary
+
+CAT = {"predicate": "sleep", "actor": "cat", "locative": "sofa"}
+DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}
+
+
+def best(annotator, photos, **settings):
+    return [result["tuples"][0]["labels"] for result in annotator.annotate(photos, **settings)]
+
+
+def written(predicate, actor, locative):
+    return {"predicate": predicate, "actor": actor.split(), "locative": locative.split(), "probability": 1.0}
+
+
+def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
+    paths = paint(tmp_path, "cat") + paint(tmp_path, "dog")
+    annotator = tuplet.load(model)
+    assert best(annotator, paths) == best(pickle.loads(pickle.dumps(annotator)), paths) == [CAT, DOG]
+    (result,) = annotator.annotate(paths[0], k=1000)
+    assert len(result["tuples"]) == 27
+    assert 0.9 < sum(scored["probability"] for scored in result["tuples"]) <= 1.001
+    assert result["fields"]["actor"][0] == {"label": "cat", "probability": pytest.approx(1, abs=0.1)}
+    assert not result["uncertain"]
+
+
+def test_a_given_label_may_be_inflected(model, paint, tmp_path):
+    paths = paint(tmp_path, "cat")
+    (labels,) = best(Annotator(model), paths, given={"actor": "Dogs", "predicate": "walking"})
+    assert (labels["actor"], labels["predicate"]) == ("dog", "walk")
+    with pytest.raises(InputError, match=r"no actor 'dgo'.*dog"):
+        Annotator(model).annotate(paths, given={"actor": "dgo"})
+
+
+def test_the_same_seed_gives_the_same_file(model, archive, clip, tmp_path):
+    Annotator().fit(archive / "photos", read_captions(archive / "captions.csv"), encoder=clip).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == model.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["ind", "ser", "scwr", "text", "ser+scwr+text", "combo", {"actor": ["ser", {"dog": [1, 0], "cat": [0, 1]}]}],
+)
+def test_each_kind_of_label_vectors(archive, clip, paint, tmp_path, kind):
+    (tmp_path / "words.txt").write_text("3 2\ndog 1 0\ncat 0 1\nbeach 1 1\n", encoding="utf-8")
+    annotator = Annotator().fit(
+        archive / "photos",
+        archive / "captions.csv",
+        encoder=clip,
+        label_vectors=kind,
+        word_vectors=tmp_path / "words.txt",
+        prior=False,
+    )
+    assert best(annotator, paint(tmp_path, "cat") + paint(tmp_path, "dog")) == [CAT, DOG]
+    used = annotator.model.training["label_vectors"]["actor"]
+    assert used in {"combo": ["ind+text", "ind", "ser", "text", "scwr"]}.get(str(kind), [kind, "ser+own"])
+
+
+def test_an_archive_that_names_everyone_and_has_a_bad_photo(clip, paint, tmp_path):
+    captions = {
+        path.name: f"Maria swims in the lake in {1990 + n}." for n, path in enumerate(paint(tmp_path, "cat", 6))
+    }
+    (tmp_path / "cat0.jpg").write_bytes(b"")
+    with pytest.warns(UserWarning, match=r"Skipped .*cat0\.jpg: the file is empty"):
+        annotator = Annotator().fit(tmp_path, captions, encoder=clip)
+    assert best(annotator, tmp_path / "cat1.jpg") == [{"predicate": "swim", "actor": None, "locative": "lake"}]
+
+
+def test_a_model_outlives_its_encoders_folder_name(archive, clip, tmp_path, paint):
+    """Vectors and converted networks are filed by the encoder's content."""
+    folder = shutil.copytree(clip, tmp_path / "encoder")
+    annotator = Annotator().fit(archive / "photos", archive / "captions.csv", encoder=folder)
+    shutil.rmtree(folder)
+    assert best(annotator, paint(tmp_path, "cat")) == [CAT]
+
+
+def test_photos_that_share_a_caption_share_a_group():
+    captions = {"a": ["A dog runs.", "A cat sits."], "b": "a cat  sits.", "c": "A dog runs.", "d": "A man walks."}
+    archive = read_archive(list("abcd"), captions, tuplet.TupleExtractor(), 400, {})
+    assert archive.groups == [0, 0, 0, 1]
+
+
+def test_the_vocabulary_tells_empty_from_unknown():
+    photos = [
+        [written("run", "dog man", "beach shirt")],
+        [written("be", "dog", "beach"), written("run", "", "")],
+        [written("run", "group", "volcano"), written("kill", "dog", "beach")],
+    ]
+    vocabulary = build_vocabulary(photos, max_labels=1, exclude={})
+    assert vocabulary.labels == {"predicate": {"run": 3}, "actor": {"dog": 3}, "locative": {"beach": 3}}
+    assert vocabulary.examples == [
+        {("run", "dog", "beach"): 0.5, ("run", None, "beach"): 0.5},
+        {("", "dog", "beach"): 1, ("run", None, ""): 1},
+        {("run", None, None): 1, (None, "dog", "beach"): 1},
+    ]
+    assert vocabulary.dropped["locative", "are not places"] == {"shirt": 1}
+    assert list(build_vocabulary(photos, 9, exclude={"predicate": ["kill"]}).labels["predicate"]) == ["run"]
+
+
+def test_nothing_is_its_own_place():
+    """Here the nine likeliest tuples all say that a horse is at a horse."""
+    classes = {"locative": ["", "horse", "field"], "predicate": ["", *"abcdefghi"], "actor": ["", "horse"]}
+    biases = [np.array([0, 9.0, 0]), -np.arange(10) / 10, np.zeros(2)]
+    potentials = Potentials([np.zeros((1, len(b))) for b in biases], biases, [np.zeros((3, 10)), np.zeros((10, 2))])
+    model = PhotoModel(None, classes, potentials, dict.fromkeys(classes, (1, 0)), {})
+    (result,) = model.label(np.zeros((1, 1)), k=2)
+    assert [list(t["labels"].values()) for t in result["tuples"]] == [["a", "horse", "field"], ["b", "horse", "field"]]
+
+
+def test_semantic_equivalence_needs_the_same_photo_and_the_same_other_fields():
+    examples = [
+        dict.fromkeys([("play", "dog", "water"), ("play", "dog", "river"), ("run", "dog", "sea")], 1),
+        dict.fromkeys([("swim", "boy", "water"), ("swim", "boy", "river"), ("swim", "boy", "sea")], 1),
+        dict.fromkeys([("play", "dog", "grass")], 1),
+    ]
+    found = semantic_equivalence(examples, 2, ["water", "river", "sea", "grass"])
+    assert_allclose(found, [[0, 2 / 3, 1 / 3, 0], [2 / 3, 0, 1 / 3, 0], [1 / 2, 1 / 2, 0, 0], [0, 0, 0, 0]])
+
+
+def test_calibration_recovers_the_true_curve():
+    random = np.random.default_rng(0)
+    marginals = random.random((2000, 10))
+    applies = random.random(marginals.shape) < expit(1.5 * logit(marginals) + 2)
+    assert fit_calibration(marginals, applies) == pytest.approx((1.5, 2), abs=0.1)
+
+
+def test_the_built_in_models_are_small_and_have_cards():
+    models = list(BUILT_IN.glob("*.safetensors"))
+    assert len(models) == 2
+    assert sum(path.stat().st_size for path in models) < 15e6
+    assert all(f"recipes/{path.stem}.py" in path.with_suffix(".md").read_text(encoding="utf-8") for path in models)
