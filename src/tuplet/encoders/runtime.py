@@ -7,6 +7,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +25,9 @@ from tuplet.errors import InputError, TupletError
 from tuplet.progress import Progress
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
+# OpenVINO's bindings release the GIL while they set up a C++ static for NumPy. A second thread that
+# arrives then waits for the static while holding the GIL, and both hang for good.
+_BINDINGS = threading.Lock()
 
 
 class Recipe(NamedTuple):
@@ -113,9 +117,11 @@ class OpenVinoRunner:
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
         request = self._idle.get()
         try:
-            request.start_async(list(inputs), share_inputs=True)
+            with _BINDINGS:
+                request.start_async(list(inputs), share_inputs=True)
             request.wait()
-            return [tensor.data.copy() for tensor in request.output_tensors]
+            with _BINDINGS:
+                return [tensor.data.copy() for tensor in request.output_tensors]
         finally:
             self._idle.put(request)
 
