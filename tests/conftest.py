@@ -8,7 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
+
+from tuplet.cli.main import main
 
 SCENES = {
     "dog": ((220, 60, 40), "A dog runs on the beach"),
@@ -116,3 +119,16 @@ def python():
         return done.stdout
 
     return python
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs the command in a scratch folder, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.stderr
+        return result
+
+    return run

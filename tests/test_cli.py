@@ -6,22 +6,8 @@ import sys
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from tuplet.cli.main import main
 from tuplet.encoders.photo_encoder import DEFAULT_ENCODER
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.stderr
-        return result
-
-    return run
 
 
 def lines(result):

@@ -4,17 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Annotator", "ChainCRF", "TupleExtractor", "load"]
+__all__ = ["Aligner", "Annotator", "CandidateRanker", "ChainCRF", "TupleExtractor", "load"]
 
 if TYPE_CHECKING:
     from tuplet.captions.extractor import TupleExtractor
+    from tuplet.estimators.candidate_ranker import CandidateRanker
     from tuplet.estimators.chain_crf import ChainCRF
     from tuplet.loading import load
     from tuplet.photos.annotator import Annotator
+    from tuplet.records.aligner import Aligner
 
 # Imported on first use, so that `tuplet --help` does not wait for NumPy or scikit-learn.
 _HOMES = {
+    "Aligner": "records.aligner",
     "Annotator": "photos.annotator",
+    "CandidateRanker": "estimators.candidate_ranker",
     "ChainCRF": "estimators.chain_crf",
     "TupleExtractor": "captions.extractor",
     "load": "loading",

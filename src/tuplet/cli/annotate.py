@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from tuplet.cli.options import SKIPPED, check_output, device_option, model_option, output_option
-from tuplet.errors import InputError
+from tuplet.cli.options import SKIPPED, check_output, device_option, model_option, output_option, pairs
 
 _LABELS = {"predicate": "string", "actor": "string", "locative": "string"}
 
@@ -48,9 +47,7 @@ def annotate(
     from tuplet.photos.annotator import Annotator
 
     check_output(output, [model, *map(Path, photos)], SUFFIXES)
-    fixed = dict(pair.partition("=")[::2] for pair in given)
-    if len(fixed) < len(given) or not all(fixed.values()):
-        raise InputError("--given takes FIELD=LABEL, as in --given locative=beach, once for each field.")
+    fixed = pairs(given, "--given", "FIELD=LABEL")
     console = Console()
     results = Annotator(model, device=device, progress=console).stream(
         find_photos(photos)[:limit] if limit else photos, k, given=fixed

@@ -9,7 +9,7 @@ import click
 from tuplet.cli.options import FILE
 
 
-@click.command(short_help="Score predictions against gold tuples.")
+@click.command(short_help="Score predictions against gold.")
 @click.argument("predictions", type=FILE)
 @click.argument("more_gold", nargs=-1, type=FILE, metavar="")
 @click.option(
@@ -18,16 +18,16 @@ from tuplet.cli.options import FILE
     metavar="FILE...",
     multiple=True,
     required=True,
-    help="JSON Lines in the format of extract.",
+    help="JSON Lines: tuples, or scenarios with gold.",
 )
 def evaluate(predictions: Path, more_gold: tuple[Path, ...], gold: tuple[Path, ...]) -> None:
-    """Score the JSON Lines of annotate or extract, in percent. A pipe gets one JSON object."""
+    """Score the JSON Lines of annotate, extract, align or parse, in percent. A pipe gets one JSON object."""
     from tuplet.cli.output import print_table
     from tuplet.evaluation import files
 
     # A click option takes one value, so the files after the first of `--gold A B` arrive as arguments.
     scores = files.evaluate(predictions, [*gold, *more_gold])
-    unit = "photos" if "photos" in scores else "captions"
+    unit = next(iter(scores))
     if scores["unanswered"]:
         click.echo(
             f"{scores['unanswered']:,} of the {scores[unit]:,} gold {unit} have no prediction, and score 0.",
@@ -36,7 +36,7 @@ def evaluate(predictions: Path, more_gold: tuple[Path, ...], gold: tuple[Path, .
     if not sys.stdout.isatty():
         click.echo(json.dumps(scores))
         return
-    names = [name for name in ("precision", "recall", "hit@5", "f1") if name in scores]
+    names = [name for name in ("precision", "recall", "hit@5", "f1", "top_k_accuracy", "accuracy") if name in scores]
     parts = {f"{scores[unit]:,} {unit}": scores} | {
         f"  {name}": part for name, part in scores.get("fields", {}).items()
     }

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 import click
 
-from tuplet.cli.options import FILE, caption_file_options, check_output, model_option, output_option
+from tuplet.cli.options import FILE, brief, caption_file_options, check_output, model_option, output_option
 
 _ROLES = ("actor", "patient", "locative")
 
@@ -20,7 +19,7 @@ def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
 
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
     for number, (_, caption, *labels, _) in enumerate(_rows(result)):
-        yield "" if number else shorten(caption, 60, placeholder="…"), *labels
+        yield "" if number else brief(caption), *labels
 
 
 @click.command(short_help="Read tuples from captions.")

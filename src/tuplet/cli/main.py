@@ -7,10 +7,12 @@ from typing import Any
 import click
 
 from tuplet import __version__
+from tuplet.cli.align import align
 from tuplet.cli.annotate import annotate
 from tuplet.cli.evaluate import evaluate
 from tuplet.cli.extract import extract
 from tuplet.cli.options import FAILED, REFUSED, printable
+from tuplet.cli.parse import parse
 from tuplet.cli.train import train
 from tuplet.errors import InputError, MissingExtraError, TupletError
 
@@ -30,12 +32,12 @@ class _Tuplet(click.Group):
 
 @click.group(
     cls=_Tuplet,
-    commands=[annotate, train, extract, evaluate],
+    commands=[annotate, train, extract, align, parse, evaluate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="tuplet")
 def main() -> None:
-    """Turn photos and captions into tuples: who does what, and where.
+    """Turn photos and sentences into structured tuples.
 
     Exit status: 0 done, 1 failed, 2 refused, 3 done with some inputs skipped.
     """

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,10 +37,13 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
         raise click.BadParameter(f"{name} is unknown. Try utf-8, utf-16 or cp1252.") from error
 
 
+encoding_option = click.option("--encoding", default="utf-8", callback=_encoding, help="The tables' text encoding.")
+
+
 def caption_file_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """The keyword arguments of `read_captions`."""
     for option in (
-        click.option("--encoding", default="utf-8", callback=_encoding, help="The caption file's text encoding."),
+        encoding_option,
         click.option("--caption-column", metavar="NAME", help="The column with the captions."),
         click.option("--image-column", metavar="NAME", help="The column with the photos' names."),
     ):
@@ -59,6 +62,19 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], suffixes: S
     folder = next(parent for parent in output.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{output} cannot be written: {folder} is not a folder that you may write in.")
+
+
+def pairs(given: Sequence[str], flag: str, form: str) -> dict[str, str]:
+    found = dict(pair.partition("=")[::2] for pair in given)
+    if len(found) < len(given) or not all(found.values()):
+        raise InputError(f"{flag} takes {form}, once for each field.")
+    return found
+
+
+def brief(value: str | Mapping[str, Any]) -> str:
+    """A text or a record, cut to fit a terminal's column."""
+    text = value if isinstance(value, str) else " ".join(f"{field}={held}" for field, held in value.items())
+    return text if len(text) <= 64 else f"{text[:63]}…"
 
 
 def printable(text: str) -> str:

@@ -17,20 +17,21 @@ from tuplet.core.arrays import Floats, Mask, Matrix
 class Side:
     """One side's vectors, a row each, centred on their weighted mean and, if dense, on principal axes.
 
-    Sparse vectors stay sparse: they are centred inside each product, and not rotated.
+    Sparse vectors stay sparse: they are centred inside each product, and not rotated. A model with no bias
+    to take up the constant must not be `centred`.
     """
 
-    def __init__(self, vectors: Matrix, weights: Floats) -> None:
+    def __init__(self, vectors: Matrix, weights: Floats, centred: bool = True) -> None:
         shares = (weights / weights.sum()).astype(vectors.dtype)
-        self.mean: Floats = (weights / weights.sum() @ vectors).astype(vectors.dtype)
+        self.mean: Floats = (centred * weights / weights.sum() @ vectors).astype(vectors.dtype)
         self.axes: Floats | None = None
         if sparse.issparse(vectors):
             self._matrix = vectors
             self.energy: Floats = np.maximum(shares @ vectors.power(2) - self.mean**2, 0)
         else:
-            centred = vectors - self.mean
-            self.axes, self.energy = _principal_axes(centred * np.sqrt(shares)[:, None], self.mean)
-            self._matrix = centred @ self.axes
+            shifted = vectors - self.mean
+            self.axes, self.energy = _principal_axes(shifted * np.sqrt(shares)[:, None], self.mean)
+            self._matrix = shifted @ self.axes
 
     def of_rows(self, kept: Mask) -> "Side":
         """Some of the vectors, in the same coordinates."""

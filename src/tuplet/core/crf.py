@@ -16,11 +16,8 @@ from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
 from tuplet.core.bilinear import Side
 from tuplet.core.chain import Chain
 from tuplet.core.likelihood import Likelihood, Tuples
-from tuplet.core.penalties import Penalty, Ridge
+from tuplet.core.penalties import WEAK_RIDGE, Penalty, Ridge
 from tuplet.core.potentials import Potentials
-
-# A ridge that keeps a label with no example at a finite bias, and is worth far less than one observation.
-_BIAS_STRENGTH = 0.01
 
 
 class ChainLoss:
@@ -82,7 +79,7 @@ class ChainLoss:
     def penalties(self, unary: Penalty, pairwise: Penalty) -> list[Penalty]:
         """A penalty for each block."""
         fields = len(self._labels)
-        weak: Penalty = Ridge(_BIAS_STRENGTH * self._observation)
+        weak: Penalty = Ridge(WEAK_RIDGE * self._observation)
         return [unary] * fields + [pairwise] * (fields - 1) + [weak] * (fields + len(self._priors))
 
     def _chain(self, blocks: Blocks) -> Chain:

@@ -7,6 +7,9 @@ import numpy as np
 
 from tuplet.core.arrays import Floats
 
+# A strength that keeps a label with no example at a finite bias, and is worth far less than one observation.
+WEAK_RIDGE = 0.01
+
 
 class Penalty(Protocol):
     def metric(self, curvature: Floats) -> Floats:

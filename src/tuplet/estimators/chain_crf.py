@@ -1,40 +1,37 @@
 """ChainCRF: tuples from feature vectors, by a bilinear conditional random field."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
 from tuplet.core.chain import Chain
 from tuplet.core.crf import ChainLoss
 from tuplet.core.likelihood import Likelihood
-from tuplet.core.penalties import NuclearNorm, Ridge
 from tuplet.core.potentials import Potentials
 from tuplet.core.solvers import Accelerated, Fobos, Solution
 from tuplet.errors import InputError
-from tuplet.estimators.chain_crf_file import restore, to_file
+from tuplet.estimators.fitting import (
+    FLOATS,
+    PENALTIES,
+    SEARCH_SLACK,
+    check_choices,
+    check_numbers,
+    counter,
+    warn_unless_optimal,
+)
+from tuplet.estimators.saving import restore, to_file
 from tuplet.estimators.selection import Strengths, held_out_rows, search
-from tuplet.estimators.targets import Targets, label_array, read_targets
+from tuplet.estimators.targets import Targets, label_array, read_targets, sorted_labels
 from tuplet.io.model_file import read_model, write_model
 from tuplet.progress import SILENT, Progress
-
-# Each penalty, and the factor between the strengths that the search tries.
-_PENALTIES: dict[str, tuple[type[Ridge] | type[NuclearNorm], float]] = {
-    "ridge": (Ridge, 3),
-    "nuclear": (NuclearNorm, 2),
-}
-_SEARCH_SLACK = 5  # times `tol`: ranking strengths needs less precision than the final fit
-_FLOATS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 class TopK(NamedTuple):
@@ -137,14 +134,8 @@ class ChainCRF(BaseEstimator):
 
         held_out = held_out_rows(range(targets.n_rows) if groups is None else groups, self.random_state)
         strengths, start = self._choose(loss, held_out & observed, ~held_out & observed, progress)
-        solution = self._solve(loss, strengths, start, self.tol, _counter(progress, "Fitting"))
-        if solution.optimality > self.tol:
-            warnings.warn(
-                f"The solver stopped after {self.max_iter} iterations at optimality {solution.optimality:.2g}, "
-                f"above tol={self.tol}. Raise max_iter, or the penalty.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        solution = self._solve(loss, strengths, start, self.tol, counter(progress, "Fitting"))
+        warn_unless_optimal(solution, self.tol)
         self.c1_, self.c2_ = strengths
         self.history_, self.n_iter_, self.optimality_ = (
             solution.history,
@@ -215,7 +206,7 @@ class ChainCRF(BaseEstimator):
 
     def _choose(self, loss: ChainLoss, held_out: Mask, kept: Mask, progress: Progress) -> tuple[Strengths, Blocks]:
         """The strengths, and a start for the final fit."""
-        penalty, factor = _PENALTIES[self.penalty]
+        penalty, factor = PENALTIES[self.penalty]
         settings = (self.c1, self.c2)
         guess = tuple(
             float(setting)
@@ -229,10 +220,10 @@ class ChainCRF(BaseEstimator):
             return guess, loss.start()
         training, testing = loss.of_rows(kept), loss.of_rows(held_out)
         scores: dict[Strengths, float] = {}
-        on_step = _counter(progress, "Choosing the penalty")
+        on_step = counter(progress, "Choosing the penalty")
 
         def fit(strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
-            blocks = self._solve(training, strengths, start, _SEARCH_SLACK * self.tol, on_step).blocks
+            blocks = self._solve(training, strengths, start, SEARCH_SLACK * self.tol, on_step).blocks
             scores[strengths] = -testing.value(blocks) / testing.total_weight
             return -scores[strengths], blocks
 
@@ -244,7 +235,7 @@ class ChainCRF(BaseEstimator):
         self, loss: ChainLoss, strengths: Strengths, start: Blocks, tol: float, on_step: Callable[[], None]
     ) -> Solution:
         solver = Fobos(tol, self.max_iter, self.step) if self.solver == "fobos" else Accelerated(tol, self.max_iter)
-        unary, pairwise = (_PENALTIES[self.penalty][0](strength) for strength in strengths)
+        unary, pairwise = (PENALTIES[self.penalty][0](strength) for strength in strengths)
         return solver(loss, loss.penalties(unary, pairwise), start, on_step)
 
     def _chain(self, X: Any, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None) -> Chain:
@@ -263,17 +254,8 @@ class ChainCRF(BaseEstimator):
 
     def check_settings(self) -> None:
         """Refuse a bad setting now, as `fit` would."""
-        for name, choices in (("penalty", list(_PENALTIES)), ("solver", ["accelerated", "fobos"])):
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} is {getattr(self, name)!r}. Choose from {choices}.")
-        for name in ("c1", "c2", "tol", "step", "max_iter"):
-            value, strength = getattr(self, name), name in ("c1", "c2")
-            if isinstance(value, Real) and 0 <= float(value) < np.inf and (value or name not in ("step", "max_iter")):
-                continue
-            if not (strength and value == "auto"):
-                raise InputError(
-                    f"{name} is {value!r}, and must be a positive number" + (' or "auto".' if strength else ".")
-                )
+        check_choices(self, penalty=list(PENALTIES), solver=["accelerated", "fobos"])
+        check_numbers(self, c1="auto", c2="auto", tol=0, step=1, max_iter=1)
 
     def _field(self, name: Any) -> int:
         if name not in self.fields_:
@@ -298,7 +280,7 @@ class ChainCRF(BaseEstimator):
         found = []
         for field, labels in enumerate(self._per_field("classes")):
             if labels is None:
-                labels = sorted(targets.classes(field), key=lambda label: (isinstance(label, str), label))
+                labels = sorted_labels(targets.classes(field))
             if len(labels) == 0:
                 raise InputError(f"Field {self.fields_[field]!r} has no known label with a weight above zero.")
             found.append(label_array(labels))
@@ -309,10 +291,10 @@ class ChainCRF(BaseEstimator):
         if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
             if len(X) != len(self.fields_):
                 raise InputError(f"X has {len(X)} matrices, and needs one for each of {len(self.fields_)} fields.")
-            features = [check_array(X[field], **_FLOATS) for field in self.order_]
+            features = [check_array(X[field], **FLOATS) for field in self.order_]
             check_consistent_length(*features)
         else:
-            features = [validate_data(self, X, reset=reset, **_FLOATS)] * len(self.fields_)
+            features = [validate_data(self, X, reset=reset, **FLOATS)] * len(self.fields_)
         widths = self._by_field([x.shape[1] for x in features])
         if not reset and widths != (fitted := self._by_field([len(w) for w in self.potentials_.weights])):
             raise InputError(f"The fields have {widths} features, and were fitted with {fitted}.")
@@ -344,8 +326,3 @@ class ChainCRF(BaseEstimator):
                 )
             found.append(prior)
         return found
-
-
-def _counter(progress: Progress, stage: str) -> Callable[[], None]:
-    steps = count(1)
-    return lambda: progress.update(stage, next(steps))

@@ -88,6 +88,10 @@ def _weighted(row: Any) -> list[tuple[Any, float]]:
     return [(row, 1.0)]
 
 
+def sorted_labels(labels: set[Any]) -> list[Any]:
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
 def label_array(labels: Sequence[Any]) -> NDArray[Any]:
     """An array that keeps each label's type: NumPy alone would turn [1, "a"] into two strings."""
     plain = [label.item() if isinstance(label, np.generic) else label for label in labels]

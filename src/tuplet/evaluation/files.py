@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.errors import InputError
+from tuplet.evaluation.records import score_alignments, score_parses
 from tuplet.evaluation.scores import score_extraction, score_photos
 from tuplet.io.photo_files import NameMatcher
 from tuplet.io.tables import read_json_lines
@@ -19,7 +20,10 @@ class _Entry(NamedTuple):
 
 
 def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
-    """The scores of `annotate`'s or `extract`'s JSON Lines, and how much of the gold is `unanswered`."""
+    """The scores of any command's JSON Lines, and how much of the gold is `unanswered`."""
+    first = next(read_json_lines(predictions), None)
+    if first and ("aligned" in first.cells or "records" in first.cells):
+        return (score_alignments if "aligned" in first.cells else score_parses)(predictions, gold)
     answers, truth = _read(predictions), [entry for path in gold for entry in _read(path)]
     match = NameMatcher(list({entry.image for entry in answers}))
     pairs: list[tuple[Any, Any]]
@@ -43,7 +47,7 @@ def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
 
 def _read(path: Path) -> list[_Entry]:
     entries = []
-    for line, cells in read_json_lines(path):
+    for line, cells, _ in read_json_lines(path):
         try:
             tuples = [written.get("labels", written) for written in cells["tuples"]]
             values = [written.get(name) or [] for written in tuples for name in FIELDS]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from tuplet.evaluation.records import micro_scores
 from tuplet.evaluation.tuples import triples
 from tuplet.photos.fields import EMPTY, FIELDS
 
@@ -49,12 +50,7 @@ def score_extraction(captions: Iterable[tuple[Tuples, Tuples]]) -> dict[str, Any
             said + len(predicted),
             true + len(gold),
         )
-    return {
-        "captions": count,
-        "precision": 100 * right / max(said, 1),
-        "recall": 100 * right / max(true, 1),
-        "f1": 200 * right / max(said + true, 1),
-    }
+    return {"captions": count, **micro_scores(right, said, true)}
 
 
 def score_held_out(

@@ -70,7 +70,7 @@ def read_captions(
         raise InputError(f"{path} has no rows of captions under a header.")
     caption_key, image_key = column(rows, "caption"), column(rows, "image")
     captions = []
-    for line, cells in rows:
+    for line, cells, _ in rows:
         image, cell = cells.get(image_key) if image_key else None, cells.get(caption_key)
         for text in cell if isinstance(cell, list) else ["" if cell is None else cell]:
             if not isinstance(text, str):

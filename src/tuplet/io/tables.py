@@ -1,6 +1,7 @@
 """Read rows from CSV, TSV, JSON Lines and Parquet files."""
 
 import csv
+import gzip
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,12 @@ _TITLE_ROWS = 20  # how far down a header may stand
 class Row(NamedTuple):
     line: int
     cells: dict[str, Any]  # by `column_key`
+    names: dict[str, str]  # each key's column, as the file spells it
+
+
+def _row(line: int, cells: dict[str, Any]) -> Row:
+    names = {column_key(name): name for name in cells}
+    return Row(line, {key: cells[name] for key, name in names.items()}, names)
 
 
 def column_key(name: str) -> str:
@@ -28,8 +35,11 @@ def column_key(name: str) -> str:
 @contextmanager
 def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
     try:
-        with path.open(encoding=encoding, newline="") as file:
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding=encoding, newline="") as file:
             yield file
+    except (EOFError, gzip.BadGzipFile, FileNotFoundError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding.removesuffix('-sig').upper()} text.\n"
@@ -49,12 +59,17 @@ def read_json_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
                     ) from error
                 if not isinstance(value, dict):
                     raise InputError(f"{path}, line {number}, is not a JSON object. Each line must be one.")
-                yield Row(number, {column_key(key): cell for key, cell in value.items()})
+                yield _row(number, value)
+
+
+def table_suffix(path: Path) -> str:
+    """The suffix that names the format, before any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], encoding: str = "utf-8-sig") -> Iterator[Row]:
     """The rows of a table. In a delimited file, they start after the first row whose keys pass `is_header`."""
-    suffix = path.suffix.lower()
+    suffix = table_suffix(path)
     if suffix in _JSON_SUFFIXES:
         return read_json_lines(path, encoding)
     if suffix == ".parquet":
@@ -89,7 +104,9 @@ def _read_delimited(path: Path, is_header: Callable[[Sequence[str]], bool], enco
         reader = csv.reader(islice(file, skipped, None), delimiter=delimiter, skipinitialspace=True, strict=True)
         line = skipped + 1
         try:
-            keys = [column_key(cell) for cell in next(reader, [])]
+            header = next(reader, [])
+            keys = [column_key(cell) for cell in header]
+            names = dict(zip(keys, map(str.strip, header), strict=True))
             if twice := [key for key in keys if key and keys.count(key) > 1]:
                 raise InputError(f"{path} has two columns called {twice[0]}. Rename one.")
             while True:
@@ -99,7 +116,7 @@ def _read_delimited(path: Path, is_header: Callable[[Sequence[str]], bool], enco
                 if any(cell.strip() for cell in cells[len(keys) :]):
                     raise csv.Error(f"it has {len(cells)} cells under {len(keys)} columns")
                 if any(cell.strip() for cell in cells):
-                    yield Row(line, dict.fromkeys(keys, "") | dict(zip(keys, cells, strict=False)))
+                    yield Row(line, dict.fromkeys(keys, "") | dict(zip(keys, cells, strict=False)), names)
         except csv.Error as error:
             raise InputError(
                 f"{path}, line {line}: {error}.\n"
@@ -114,6 +131,6 @@ def _read_parquet(path: Path) -> Iterator[Row]:
         with parquet.ParquetFile(path) as file:
             rows = (row for batch in file.iter_batches() for row in batch.to_pylist())
             for number, row in enumerate(rows, start=1):
-                yield Row(number, {column_key(key): cell for key, cell in row.items()})
+                yield _row(number, row)
     except ArrowException as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error

@@ -1,0 +1,145 @@
+"""tuplet align"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from tuplet.cli.options import FILE, NEW_FILE, brief, check_output, encoding_option, output_option, pairs
+from tuplet.errors import InputError
+
+_JOINING = ("text", "id", "on", "time", "start", "before", "after", "encoding")
+_LEARNING = ("train", "save", "method", "type_field", "ignore", "drop", "rule", "together", "negatives", "C")
+
+
+def _links(result: Any) -> list[Any]:
+    return [candidate for candidate in result["candidates"] if candidate["id"] in result["aligned"]]
+
+
+def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
+    line = str(result["id"]), result["line"], result["text"]
+    rows = [
+        (*line, str(c["id"]), c["probability"], json.dumps(c["record"], ensure_ascii=False)) for c in _links(result)
+    ]
+    yield from rows or [(*line, None, None, None)]
+
+
+def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
+    rows = [(c["id"], f"{c['probability']:4.0%}", brief(c["record"])) for c in _links(result)] or [("none", "", "")]
+    for number, row in enumerate(rows):
+        yield *(("", "") if number else (result["id"], brief(result["text"]))), *row
+
+
+def _refuse(names: tuple[str, ...], reason: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise InputError(f"{option.opts[-1]} {reason}")
+
+
+@click.command(short_help="Say which records each line of text describes.")
+@click.argument("files", nargs=-1, required=True, type=FILE, metavar="SCENARIOS...|TEXTS")
+@click.option("--records", type=FILE, help="A table of records, to join with the table TEXTS.")
+@click.option("--on", metavar="COL[=COL]", multiple=True, help="A key column of both tables.")
+@click.option("--time", metavar="COL[=COL]", help="The time column of both tables: numbers or timestamps.")
+@click.option("--start", metavar="COL", help="Where records are spans, the column where they start.")
+@click.option(
+    "--before", metavar="SPAN", default="5", help="How long before a text a record may be. Timestamps need a unit: 2h."
+)
+@click.option("--after", metavar="SPAN", default="0", help="How long after.")
+@click.option("--text", metavar="COL", help="The column with the texts.")
+@click.option("--id", metavar="COL", help="The column that names a text. By default, its position.")
+@encoding_option
+@click.option("--record-id", metavar="COL", help="The field that names a record. By default, its position.")
+@click.option("--type", "type_field", metavar="COL", default="type", help="The field with a record's type.")
+@click.option("--ignore", metavar="COL", multiple=True, help="A field of the records not to use.")
+@click.option("--drop", metavar="FIELD=VALUE", multiple=True, help="Records with this value are no candidates.")
+@click.option("--train", type=FILE, multiple=True, help="Scenarios to learn from. By default, those being aligned.")
+@click.option("--known", type=FILE, help="Links that you have confirmed, in the format of the output.")
+@click.option("-m", "--model", type=FILE, help="Use a saved model instead of learning.")
+@click.option("--save", type=NEW_FILE, help="Save the model, for -m and for parse.")
+@click.option("--method", type=click.Choice(["mixture", "arank", "likelihood"]), default="mixture")
+@click.option(
+    "--rule", type=click.Choice(["full", "candidates"]), default="full", help="A ranker's: may abstain, or not."
+)
+@click.option("--together", metavar="TYPE", multiple=True, help="A ranker's: types that come together.")
+@click.option("--negatives", type=click.FloatRange(0, min_open=True), help="A ranker's: the paper's s.  [default: 4]")
+@click.option(
+    "-C", "C", type=click.FloatRange(0, min_open=True), help="A ranker's: the paper's C. By default it is chosen."
+)
+@output_option
+def align(
+    files: tuple[Path, ...],
+    records: Path | None,
+    record_id: str | None,
+    known: Path | None,
+    model: Path | None,
+    output: Path | None,
+    **options: Any,
+) -> None:
+    """Link each line of text to the records that it describes, or to none, with no labelled example.
+
+    SCENARIOS are JSON Lines of {"id", "text", "records"}. Or give a table of TEXTS, and --records.
+    """
+    from tuplet.cli.console import Console
+    from tuplet.cli.output import emit
+    from tuplet.io.results import SUFFIXES, Layout
+    from tuplet.io.tables import table_suffix
+    from tuplet.records.aligner import Aligner
+    from tuplet.records.join import join_tables
+
+    joining = {name: options.pop(name) for name in _JOINING}
+    train, save = options.pop("train"), options.pop("save")
+    inputs = [*files, *train, records, known, model]
+    check_output(output, inputs, SUFFIXES)
+    check_output(save, inputs)
+    if save and output and save.resolve() == output.resolve():
+        raise InputError("--save and -o need different files.")
+    if model:
+        _refuse(_LEARNING, "is for learning, and -m uses a model as it was saved.")
+    console = Console()
+    scenarios: Any = files
+    if records:
+        if len(files) > 1:
+            raise InputError("With --records, give one table of texts.")
+        join = join_tables(files[0], records, record_id=record_id, **joining)
+        console.note(join.report)
+        if missing := [name for name in options["ignore"] if join.column(name) not in join.names.values()]:
+            raise InputError(
+                f"{records} has no column {missing[0]} to ignore (found: {', '.join(join.names.values())})."
+            )
+        scenarios, options["type_field"] = join.scenarios, join.column(options["type_field"])
+        options["ignore"] = [*map(join.column, options["ignore"]), *join.columns]
+    else:
+        _refuse(_JOINING, "is for joining two tables, and needs --records.")
+        if table_suffix(files[0]) in (".csv", ".tsv", ".parquet"):
+            raise InputError(f"{files[0]} is a table of texts. Name the table of records with --records.")
+    options["drop"] = pairs(options["drop"], "--drop", "FIELD=VALUE")
+
+    def results() -> Iterator[Any]:
+        aligner = Aligner.load(model, console) if model else Aligner(**options, progress=console)
+        aligner.record_id = None if records else record_id or aligner.record_id
+        if not model:
+            learnt = aligner.fit_align(train or scenarios, known, check_known=not train)
+            if save:
+                aligner.save(save)
+        yield from aligner.stream(scenarios, known) if model or train else learnt
+
+    columns = {
+        "id": "string",
+        "line": "int32",
+        "text": "string",
+        "record_id": "string",
+        "probability": "float64",
+        "record": "string",
+    }
+    emit(
+        results(),
+        Layout(columns, _rows),
+        output,
+        console,
+        Layout(dict.fromkeys(["id", "text", "record", "probability", ""], "string"), _shown),
+    )

@@ -1,0 +1,1 @@
+"""From text beside a table to the records that each line describes."""

@@ -1,0 +1,265 @@
+"""Aligner: which records each line describes, learnt from candidate sets alone."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self, TypedDict
+
+import numpy as np
+
+from tuplet.core.arrays import Floats, Mask
+from tuplet.errors import InputError
+from tuplet.io.model_file import ModelFile, read_model, write_model
+from tuplet.io.values import from_json, to_json
+from tuplet.progress import SILENT, Progress
+from tuplet.records.corpus import Corpus
+from tuplet.records.inference import Counts
+from tuplet.records.links import Known, Links
+from tuplet.records.mixture import Mixture, fit_mixture
+from tuplet.records.scenario import MAX_LINE, Record, Scenario, Scenarios, read_scenarios
+from tuplet.records.schema import TYPE, Facts, Schema
+from tuplet.records.settings import Settings
+
+if TYPE_CHECKING:
+    from tuplet.records.parser import Parser
+
+METHODS = ("mixture", "arank", "likelihood")
+RULES = ("full", "candidates")
+_FEW_LINES = 100
+_CHUNK = 2000  # scenarios or lines at a time
+
+
+class Candidate(TypedDict):
+    id: Any
+    probability: float
+    record: Record
+
+
+class Alignment(TypedDict):
+    id: Any
+    line: int
+    text: str
+    aligned: list[Any]
+    candidates: list[Candidate]
+
+
+class Aligner:
+    """Scenarios are JSON Lines files, or objects like {"id": "a", "text": "…", "records": [{…}, …]}.
+
+    method: "mixture", or a `CandidateRanker` with the paper's loss ("arank") or the "likelihood".
+    record_id: the field that names a record. By default its position does.
+    type_field, ignore: the field with a record's type, and fields that must not be used.
+    drop: records with any of these field values are no candidates.
+    rule, together, negatives, C: the ranker's alone. The rule "full" abstains when a random record
+        beats every candidate, and "candidates" always answers. When the best has a type in `together`,
+        the next best of those types comes too. `negatives` and C are the paper's s and C.
+    """
+
+    KIND = "aligner"
+
+    def __init__(
+        self,
+        method: str = "mixture",
+        *,
+        record_id: str | None = None,
+        type_field: str = TYPE,
+        ignore: Collection[str] = (),
+        drop: Mapping[str, Any] | None = None,
+        rule: str = "full",
+        together: Sequence[str] = (),
+        negatives: float | None = None,
+        C: float | None = None,
+        settings: Settings = Settings(),  # noqa: B008, as it is frozen
+        progress: Progress = SILENT,
+    ) -> None:
+        if method not in METHODS or rule not in RULES:
+            raise InputError(f"Choose a method from {METHODS} and a rule from {RULES}, not {method!r} and {rule!r}.")
+        if method == "mixture" and (rule != "full" or together or negatives or C):
+            raise InputError("rule, together, negatives and C belong to the methods arank and likelihood.")
+        self.method, self.record_id, self.type_field, self.ignore = method, record_id, type_field, list(ignore)
+        self.drop, self.rule, self.together, self.negatives, self.C = (
+            dict(drop or {}),
+            rule,
+            list(together),
+            negatives,
+            C,
+        )
+        self.settings, self.progress = settings, progress
+        self._schema = Schema({})
+        self._model: Any = None
+        self._examples: list[tuple[str, Facts]] = []
+        self._parser: Any = None
+
+    def fit(self, scenarios: Scenarios, known: Links | None = None) -> Self:
+        """Learn from texts and their candidates. `known` holds confirmed (id, line, record id), or is a file."""
+        self.fit_align(scenarios, known)
+        return self
+
+    def fit_align(
+        self, scenarios: Scenarios, known: Links | None = None, *, check_known: bool = True
+    ) -> Iterator[Alignment]:
+        """Learn now, and give the same scenarios' alignments.
+
+        This beats `fit` then `align`, because no scenario is judged by the word counts of its own text.
+        """
+        found, links = list(self._read(scenarios)), Known(known)
+        ignored = [*self.ignore, *filter(None, [self.record_id])]
+        self._schema = Schema.infer((r for scenario in found for r in scenario.records), ignored, self.type_field)
+        corpus = Corpus(found, self._schema)
+        confirmed = links.among(found, corpus)
+        if check_known:
+            links.check_all_used()
+        self._model, self._parser, self._examples = None, None, []
+        usable = np.count_nonzero(np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts))
+        if usable < _FEW_LINES:
+            self.progress.note(
+                f"Only {usable} lines have words and candidates: too little to learn much from. "
+                "The answers rest mostly on spelling and on matching numbers."
+            )
+        if not usable:
+            return self._results(
+                found, corpus, np.zeros(len(corpus.link_lines)), np.zeros(len(corpus.link_lines), bool), links
+            )
+        if self.method == "mixture":
+            self._model, probabilities = fit_mixture(corpus, confirmed, self.settings, self.progress)
+            chosen = probabilities > self.settings.threshold
+        else:
+            from tuplet.estimators.candidate_ranker import CandidateRanker
+            from tuplet.records.ranked import fit_ranked
+
+            loss, c = "hinge" if self.method == "arank" else "likelihood", 1 / self.C if self.C else "auto"
+            ranker = CandidateRanker(loss, c=c, negatives=self.negatives or 4, background=1)
+            self._model = fit_ranked(corpus, found, confirmed, ranker, self.progress)
+            corpus, probabilities, chosen = self._model.align(found, self._schema, self.rule, self.together)
+        lines = [line for scenario in found for line in scenario.lines]
+        pairs = zip(corpus.link_lines[chosen], corpus.link_records[chosen], strict=True)
+        self._examples = [(lines[line], corpus.facts[record]) for line, record in pairs]
+        return self._results(found, corpus, probabilities, chosen, links)
+
+    def align(self, scenarios: Scenarios, known: Links | None = None) -> list[Alignment]:
+        """For each line, the ids of the records that it describes, and every candidate's probability."""
+        return list(self.stream(scenarios, known))
+
+    def stream(self, scenarios: Scenarios, known: Links | None = None) -> Iterator[Alignment]:
+        """`align`, in constant memory."""
+        model, remaining, links, done = self._fitted(), self._read(scenarios), Known(known), 0
+        while chunk := list(islice(remaining, _CHUNK)):
+            if isinstance(model, Mixture):
+                corpus = Corpus(chunk, self._schema, model.words)
+                probabilities = model.align(corpus, links.among(chunk, corpus))
+                chosen = probabilities > self.settings.threshold
+            else:
+                corpus, probabilities, chosen = model.align(chunk, self._schema, self.rule, self.together)
+            yield from self._results(chunk, corpus, probabilities, chosen, links)
+            self.progress.update("Aligning", done := done + len(chunk))
+        links.check_all_used()
+
+    def parse(self, lines: Iterable[str], k: int = 1) -> list[list[dict[str, Any]]]:
+        """With no candidates, each line's k most probable records, as {"probability": …, "record": {…}}."""
+        if isinstance(lines, str) or k < 1:
+            raise InputError("Pass a list of lines, and a k of 1 or more.")
+        if (parser := self._learnt_parser()) is None:
+            raise InputError("No line was aligned in training, so this model cannot parse.")
+        remaining, found = iter(lines), []
+        while chunk := list(islice(remaining, _CHUNK)):
+            if max(map(len, chunk)) > MAX_LINE:
+                raise InputError(f"A line has more than {MAX_LINE:,} characters.")
+            found += parser.parse(chunk, k, self.type_field)
+        return found
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file. It holds words of the texts and values of the records."""
+        model, parser = dict(vars(self._fitted())), self._learnt_parser()
+        if self.method == "mixture":
+            model["settings"] = None
+        else:
+            from tuplet.estimators.saving import state_of
+
+            model["ranker"] = state_of(model["ranker"])
+        options = {name: value for name, value in vars(self).items() if name[0] != "_" and name != "progress"}
+        state = {
+            "options": options | {"settings": asdict(self.settings)},
+            "kinds": self._schema.kinds,
+            "model": model,
+            "parser": parser and vars(parser),
+        }
+        arrays: dict[str, Any] = {}
+        write_model(path, ModelFile(self.KIND, {name: to_json(part, arrays) for name, part in state.items()}, arrays))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], progress: Progress = SILENT) -> Self:
+        file = read_model(path, cls.KIND)
+        options, kinds, model, parser = (
+            from_json(file.metadata[name], file.arrays) for name in ("options", "kinds", "model", "parser")
+        )
+        options["settings"] = Settings(**options["settings"])
+        aligner = cls(**options, progress=progress)
+        aligner._schema, aligner._parser = Schema(kinds, aligner.type_field), parser
+        if aligner.method == "mixture":
+            model.update(settings=aligner.settings, counts=Counts(*model["counts"]))
+            aligner._model = Mixture(**model)
+        else:
+            from tuplet.estimators.candidate_ranker import CandidateRanker
+            from tuplet.estimators.saving import with_state
+            from tuplet.records.ranked import Ranked
+
+            model["ranker"] = with_state(CandidateRanker(), model["ranker"])
+            aligner._model = Ranked(**model)
+        return aligner
+
+    def _fitted(self) -> Any:
+        if self._model is None:
+            raise InputError("The aligner has learnt nothing. Fit it to lines that have candidates.")
+        return self._model
+
+    def _learnt_parser(self) -> "Parser | None":
+        """Learnt, or unpacked, only when it is wanted: aligning does not need scikit-learn."""
+        from tuplet.records.parser import Parser, fit_parser
+
+        self._fitted()
+        if isinstance(self._parser, dict):
+            self._parser = Parser(**self._parser)
+        elif self._parser is None and self._examples:
+            self._parser, self._examples = fit_parser(self._examples, self.progress), []
+        return self._parser
+
+    def _read(self, scenarios: Scenarios) -> Iterator[Scenario]:
+        for scenario in read_scenarios(scenarios, self.record_id):
+            if self.drop:
+                kept = [
+                    n
+                    for n, r in enumerate(scenario.records)
+                    if all(str(r.get(f)) != str(v) for f, v in self.drop.items())
+                ]
+                columns = {name: getattr(scenario, name) for name in ("records", "record_ids", "distances")}
+                scenario = replace(
+                    scenario, **{name: [column[n] for n in kept] for name, column in columns.items() if column}
+                )
+            yield scenario
+
+    def _results(
+        self, scenarios: Sequence[Scenario], corpus: Corpus, probabilities: Floats, chosen: Mask, known: Known
+    ) -> Iterator[Alignment]:
+        layout = corpus.layout
+        spoken = (np.diff(layout.token_starts) > 0)[corpus.link_lines]  # a line with no word describes nothing
+        rounded, chosen = (probabilities * spoken).round(6), chosen & spoken
+        for number, scenario in enumerate(scenarios):
+            places = corpus.candidate_places[
+                layout.candidate_starts[number] : layout.candidate_starts[number + 1]
+            ].tolist()
+            confirmed, ids = known.of(scenario), scenario.record_ids
+            for line, text in enumerate(scenario.lines):
+                first = layout.link_starts[layout.line_starts[number] + line]
+                links = slice(first, first + len(places))
+                chances = dict.fromkeys(range(len(ids)), 0.0) | dict(zip(places, rounded[links].tolist(), strict=True))
+                taken = {place for place, yes in zip(places, chosen[links].tolist(), strict=True) if yes}
+                for place in (place for at, place in confirmed if at == line):
+                    chances[place] = 1.0
+                    taken.add(place)
+                ranked = sorted(chances, key=chances.__getitem__, reverse=True)
+                candidates = [
+                    Candidate(id=ids[at], probability=chances[at], record=scenario.records[at]) for at in ranked
+                ]
+                aligned = [ids[place] for place in ranked if place in taken]
+                yield Alignment(id=scenario.id, line=line, text=text, aligned=aligned, candidates=candidates)

@@ -1,0 +1,67 @@
+"""Links that the user has confirmed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tuplet.core.arrays import Ints
+from tuplet.errors import InputError
+from tuplet.io.tables import read_table
+from tuplet.records.corpus import Corpus
+from tuplet.records.scenario import Scenario
+
+Links: TypeAlias = str | os.PathLike[str] | Iterable[tuple[Any, int, Any]]
+
+
+class Known:
+    """(scenario id, line, record id) triples. Ids are compared as text, since a table holds them so."""
+
+    def __init__(self, links: Links | None) -> None:
+        triples = _read(Path(links)) if isinstance(links, str | os.PathLike) else links or []
+        self._links: dict[str, set[tuple[int, str]]] = defaultdict(set)
+        for scenario, line, record in triples:
+            self._links[str(scenario)].add((line, str(record)))
+        self._unused = {(scenario, *link) for scenario, found in self._links.items() for link in found}
+
+    def of(self, scenario: Scenario) -> set[tuple[int, int]]:
+        """(line, the record's place among the candidates)."""
+        if not (links := self._links.get(str(scenario.id))):
+            return set()
+        places = {str(record): place for place, record in enumerate(scenario.record_ids)}
+        found = {(line, record) for line, record in links if record in places and 0 <= line < len(scenario.lines)}
+        self._unused -= {(str(scenario.id), *link) for link in found}
+        return {(line, places[record]) for line, record in found}
+
+    def among(self, scenarios: Sequence[Scenario], corpus: Corpus) -> Ints:
+        """Their numbers among the corpus's links."""
+        layout, found = corpus.layout, []
+        for number, scenario in enumerate(scenarios):
+            places = corpus.candidate_places[layout.candidate_starts[number] : layout.candidate_starts[number + 1]]
+            for line, place in self.of(scenario):
+                found += list(layout.link_starts[layout.line_starts[number] + line] + np.flatnonzero(places == place))
+        return np.array(found, dtype=np.int64)
+
+    def check_all_used(self) -> None:
+        if self._unused:
+            scenario, line, record = min(self._unused)
+            raise InputError(
+                f"A known link joins line {line} of {scenario!r} to {record!r}, which is not among its candidates."
+            )
+
+
+def _read(path: Path) -> list[tuple[Any, int, Any]]:
+    found = []
+    for number, cells, _ in read_table(path, lambda keys: "id" in keys):
+        records, line = cells.get("aligned", [cells.get("record_id")]), str(cells.get("line") or 0)
+        if not (
+            "id" in cells and cells.keys() & {"aligned", "record_id"} and isinstance(records, list) and line.isdecimal()
+        ):
+            raise InputError(
+                f'{path}, line {number}, needs id, a whole number for line if any, and record_id or a list "aligned".'
+            )
+        found += [(cells["id"], int(line), record) for record in records if record not in (None, "")]
+    return found

@@ -1,0 +1,252 @@
+"""The word mixture: its parameters, and fitting them by EM. `inference` states the model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tuplet.core.arrays import Floats, Ints
+from tuplet.progress import Progress
+from tuplet.records.corpus import ANY_NUMBER, START, Corpus, Index, starts
+from tuplet.records.first_guess import first_guess
+from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect
+from tuplet.records.settings import Settings
+from tuplet.records.slots import COPY, LEARNT, NUMBER, REACH, RELATIONS, Slots
+
+_CERTAIN = 1e12  # the odds of a link that the user has confirmed
+_UNSEEN_WORDS = 200  # keeps a word rare in a corpus of a few lines
+_FIRST_MENTIONS = np.array([0.45, 0.45, 0.1])
+_NEARBY = 1 / (1 + np.abs(np.arange(-REACH, REACH + 1)))
+_FIRST_RELATIONS = np.concatenate([[0.5, 0.05, 0.06, 0.06], 0.33 * _NEARBY / _NEARBY.sum()])
+
+
+@dataclass
+class Mixture:
+    """Vocabularies and expected counts. A new word, value or type starts from the priors."""
+
+    settings: Settings
+    words: list[Any]
+    slots: list[Any]
+    roles: list[Any]
+    classes: list[Any]
+    word_counts: Ints
+    cell_keys: Ints
+    counts: Counts
+    typical: sparse.csr_array  # (roles, words): a role's chance of each word, averaged over its slots
+    chatter: float = 0.0  # the contrast that a line needs for even odds of describing a candidate at all
+
+    def align(self, corpus: Corpus, known: Ints) -> Floats:
+        """Each link's probability. `corpus` must continue this model's words."""
+        if not len(corpus.link_lines):
+            return np.zeros(0)
+        view = View(corpus, self)
+        odds = np.ones(len(corpus.link_lines))
+        odds[known] = _CERTAIN
+        view.expect(np.arange(len(corpus.layout.line_starts) - 1), view.parameters(), odds, True, view.no_counts())
+        return view.probabilities(view.contrasts())
+
+
+class View:
+    """A mixture over one corpus: the arrays that inference needs, and the last E-step's results."""
+
+    def __init__(self, corpus: Corpus, model: Mixture, own_tokens: bool = False) -> None:
+        self.corpus, self.model = corpus, model
+        self.slots = Slots(corpus, slots=model.slots, roles=model.roles)
+        self.classes = Index(model.classes)
+        renumbered = np.array([self.classes[key] for key in corpus.classes], dtype=np.int32)
+        values = Index()
+        held = [sorted({values[v] for pairs in facts[1:] for _, v in pairs}) for facts in corpus.facts]
+        flat = np.array([value for found in held for value in found], dtype=np.int32)
+        self.candidates = Candidates(renumbered[corpus.candidate_classes], starts([len(found) for found in held]), flat)
+        self.tokens = tokens_of(corpus, model, own_tokens)
+        self.described, self.support = np.zeros(len(corpus.link_lines)), np.zeros(corpus.n_lines)
+
+    def no_counts(self) -> Counts:
+        settings = self.model.settings
+        by_role = [np.zeros((settings.contexts + 3, len(self.slots.roles))) for _ in range(2)]
+        sizes = [np.zeros(settings.shortlist + 1) for _ in range(2)]
+        return Counts(np.zeros(len(self.slots.keys) + 1), *by_role, np.zeros((len(self.classes), 3)), *sizes)
+
+    def expect(self, scenarios: Ints, parameters: Parameters, odds: Floats, listen: bool, counts: Counts) -> None:
+        arrays = self.corpus.layout, self.slots.emitters, self.tokens, self.candidates
+        expect(scenarios, *arrays, parameters, odds, listen, counts, self.described, self.support)
+
+    def parameters(self) -> Parameters:
+        """The model's, on this corpus's cells."""
+        model, keys = self.model, self.slots.keys
+        at = np.searchsorted(model.cell_keys, keys)
+        cells = np.where(np.append(model.cell_keys, -1)[at] == keys, model.counts.cells[at], 0)
+        totals = np.bincount(model.cell_keys >> 32, model.counts.cells[:-1], len(self.slots.slots))
+        return Parameters(*self.chances(cells, totals), self.weights(), self.mentions(), size_factors(model.counts))
+
+    def chances(self, cells: Floats, totals: Floats) -> tuple[Floats, Floats]:
+        """By cell and by slot. A learnt slot is smoothed toward the background, a number toward nearby ones."""
+        slots, smoothing = self.slots, self.model.settings.smoothing
+        kinds = slots.kinds[slots.cell_slots]
+        prior = np.where(
+            kinds == NUMBER, smoothing * _FIRST_RELATIONS[np.minimum(slots.cell_columns, RELATIONS - 1)], 0
+        )
+        chances = np.where(kinds == COPY, slots.copies, (cells + prior) / (totals + smoothing)[slots.cell_slots])
+        return np.append(chances, 0), np.where(slots.kinds == LEARNT, smoothing / (totals + smoothing), 0)
+
+    def weights(self) -> Floats:
+        """Credit over exposure, shrunk toward what the same field does in other types."""
+        roles, counts = self.slots.roles, self.model.counts
+        credits, exposures = (
+            np.pad(a, ((0, 0), (0, len(roles) - a.shape[1]))) for a in (counts.credits, counts.exposures)
+        )
+        group, member = _groups([role[1:] for role in roles])
+        shared, exposed = credits @ member, exposures @ member
+        overall = _shrunk(shared.sum(axis=0), exposed.sum(axis=0), self.model.settings.first_weight)
+        usual = _shrunk(shared, exposed, overall)[:, group]
+        own = _shrunk(credits.sum(axis=0), (exposures * usual).sum(axis=0), 1.0)
+        return np.ascontiguousarray(_shrunk(credits, exposures, usual * own))
+
+    def mentions(self, typed: bool = True) -> Floats:
+        """By class, shrunk toward the classes of other types that agree with the majority in the same fields."""
+        smoothing, counts = self.model.settings.smoothing, self.model.counts.mentions
+        counts = np.pad(counts, ((0, len(self.classes) - len(counts)), (0, 0)))
+        group, member = _groups([pattern for _, pattern in self.classes])
+
+        def smoothed(seen: Floats, parent: Floats) -> Floats:
+            return (seen + smoothing * parent) / (seen.sum(axis=-1, keepdims=True) + smoothing)
+
+        untyped = smoothed(member.T @ counts, smoothed(counts.sum(axis=0), _FIRST_MENTIONS))[group]
+        return smoothed(counts, untyped) if typed else untyped
+
+    def contrasts(self) -> Floats:
+        """For each line, the log of how much likelier its own candidates make it than typical records would."""
+        corpus, model, weights = self.corpus, self.model, self.weights()
+        types = Index()
+        described = np.bincount(
+            [types[kind] for kind, _ in model.classes], model.counts.mentions[:, [ONCE, FREE]].sum(axis=1)
+        )
+        role_types = np.array([types[role[0]] for role in model.roles])
+        words = np.minimum(corpus.layout.words, len(model.words))
+        token_lines = np.repeat(np.arange(corpus.n_lines), np.diff(corpus.layout.token_starts))
+        typical = np.full(corpus.n_lines, -np.inf)
+        for kind in np.argsort(-described)[:20]:
+            up, down = np.ones(len(words)), np.ones(len(words))
+            for role in np.flatnonzero(role_types == kind):
+                chances = np.append(model.typical[[role]].toarray(), 0)
+                weight = weights[self.tokens.contexts, role]
+                if model.roles[role][2] == NUMBER:  # any number, as common as it is among numbers
+                    up += weight * (corpus.shapes == ANY_NUMBER) / max(np.mean(corpus.shapes == ANY_NUMBER), 0.01)
+                else:
+                    up += weight * (
+                        chances[words] / self.tokens.background
+                        + max(0, 1 - chances.sum()) * (model.roles[role][2] == LEARNT)
+                    )
+                down += weight
+            share = (described[kind] + 1e-9) / (described.sum() + 1e-9)
+            typical = np.logaddexp(typical, np.log(share) + np.bincount(token_lines, np.log(up / down), corpus.n_lines))
+        return self.support - typical
+
+    def probabilities(self, contrasts: Floats) -> Floats:
+        about = 1 / (1 + self.model.chatter * np.exp(-contrasts.clip(-300)))
+        return self.described * about[self.corpus.link_lines]
+
+
+def tokens_of(corpus: Corpus, model: Mixture, own_tokens: bool = False) -> Tokens:
+    """A word's background is its frequency, leaving the token itself out if the model has counted it."""
+    counts = np.pad(model.word_counts, (0, len(corpus.words) - len(model.word_counts)))
+    total = counts.sum() + 0.5 * len(model.word_counts) + _UNSEEN_WORDS
+    commonest = np.argsort(-np.where(corpus.is_number, 0, counts), kind="stable")[: model.settings.contexts]
+    contexts = np.zeros(len(counts), np.int32)
+    contexts[commonest] = (3 + np.arange(len(commonest))) * (counts[commonest] > 0)
+    contexts[[START, ANY_NUMBER]] = 1, 2
+    return Tokens((counts[corpus.layout.words] - own_tokens + 0.5) / total, contexts[corpus.previous])
+
+
+def size_factors(counts: Counts) -> Floats:
+    """How much commoner lines of each size are than independent records would make them."""
+    return (counts.sizes + 0.1) / (counts.prior_sizes + 0.1)
+
+
+def _groups(keys: list[Any]) -> tuple[Ints, sparse.csr_array]:
+    numbers = Index()
+    group = np.array([numbers[key] for key in keys], dtype=np.int64)
+    return group, sparse.csr_array((np.ones(len(keys)), (np.arange(len(keys)), group)), shape=(len(keys), len(numbers)))
+
+
+def _shrunk(credit: Floats, exposure: Floats, parent: Floats | float) -> Floats:
+    """A rate's posterior mean, under a prior worth one word at the parent's rate."""
+    return (credit + 1) / (exposure + 1 / parent)
+
+
+def fit_mixture(
+    corpus: Corpus, known: Ints, settings: Settings, progress: Progress, guess: Floats | None = None
+) -> tuple[Mixture, Floats]:
+    """The model, and each link's probability. No scenario's words are explained by counts of its own."""
+    total = settings.seeded_rounds + settings.rounds + 1
+    progress.update("Learning", 0, total)
+    guess = first_guess(corpus, settings) if guess is None else guess
+    word_counts = np.bincount(corpus.layout.words, minlength=len(corpus.words))
+    model = Mixture(settings, list(corpus.words), [], [], [], word_counts, np.empty(0), None, None)  # type: ignore[arg-type]
+    view = View(corpus, model, own_tokens=True)
+    slots = view.slots
+    model.slots, model.roles, model.classes, model.cell_keys = (
+        list(slots.slots),
+        list(slots.roles),
+        list(view.classes),
+        slots.keys,
+    )
+    model.counts = view.no_counts()
+
+    n_scenarios = len(corpus.layout.line_starts) - 1
+    rate = min(0.5, corpus.n_lines / len(corpus.layout.records))  # as if each line described one record
+    mentions = np.tile([1 - rate, 0.9 * rate, 0.1 * rate], (len(view.classes), 1))
+    sizes = np.array([0.3] + [1.0] * settings.shortlist)
+    by_fold = np.zeros((settings.folds, len(slots.keys) + 1))
+    for round_ in range(-settings.seeded_rounds, settings.rounds + 1):
+        if round_ < 0:
+            odds = guess * (1 - rate) / rate * corpus.n_lines / n_scenarios
+        else:  # the last round is the answer, which a saved model must be able to give without a guess
+            odds = (guess + 0.01) ** (settings.anchor * (round_ < settings.rounds))
+            mentions = view.mentions(typed=round_ > settings.untyped_rounds)
+            sizes = size_factors(model.counts) if round_ >= settings.untyped_rounds else sizes
+        odds[known] = _CERTAIN
+        weights, counts = view.weights(), view.no_counts()
+        for fold, own in enumerate(by_fold):
+            own[:] = 0
+            others = by_fold.sum(axis=0)[:-1]
+            chances = view.chances(others, np.bincount(slots.cell_slots, others, len(slots.slots)))
+            scenarios = np.arange(fold, n_scenarios, settings.folds)
+            view.expect(
+                scenarios, Parameters(*chances, weights, mentions, sizes), odds, round_ >= 0, counts._replace(cells=own)
+            )
+        if round_ < settings.rounds:
+            model.counts = counts._replace(cells=by_fold.sum(axis=0))
+        progress.update("Learning", round_ + settings.seeded_rounds + 1, total)
+
+    model.typical = _typical(view)
+    contrasts = view.contrasts()
+    offered = np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts) > 0
+    model.chatter = _chatter(np.exp(contrasts[offered].clip(-300, 300)), settings)
+    probabilities = view.probabilities(contrasts)
+    kept = model.counts.cells[:-1] > 1e-3
+    model.cell_keys, model.counts = (
+        model.cell_keys[kept],
+        model.counts._replace(cells=np.append(model.counts.cells[:-1][kept], 0)),
+    )
+    return model, probabilities
+
+
+def _typical(view: View) -> sparse.csr_array:
+    corpus, slots, emitters = view.corpus, view.slots, view.slots.emitters
+    often = np.repeat(np.bincount(corpus.layout.records), np.diff(emitters.part_starts)) * emitters.weights
+    holds = sparse.csr_array((often, (emitters.roles, emitters.slots)), shape=(len(slots.roles), len(slots.slots)))
+    chances = view.parameters().chances[:-1]
+    kept = (slots.kinds[slots.cell_slots] != NUMBER) & (chances > 1e-4)
+    where = slots.cell_slots[kept], slots.cell_columns[kept]
+    gives = sparse.csr_array((chances[kept], where), shape=(len(slots.slots), len(corpus.words)))
+    return sparse.diags_array(1 / holds.sum(axis=1)).tocsr() @ holds @ gives
+
+
+def _chatter(contrasts: Floats, settings: Settings) -> float:
+    """The share of lines that owe nothing to their candidates, by maximum likelihood, times the median contrast."""
+    share = 0.1
+    for _ in range(50):
+        share = float(np.sum(share / (share + (1 - share) * contrasts)) / (len(contrasts) + 10))
+    return settings.chatter * share * min(float(np.median(contrasts)), settings.clear_contrast)

@@ -1,0 +1,232 @@
+import json
+import pickle
+import random
+from pathlib import Path
+
+import pytest
+
+import tuplet
+from tuplet import Aligner
+from tuplet.errors import InputError
+from tuplet.evaluation.records import alignment_scores
+from tuplet.records.join import join_tables
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+GOODS = dict(
+    zip("ABCDEFGHIJKL", "apples bolts candles drums eggs figs gloves hats ink jam kites lamps".split(), strict=True)
+)
+DEPOTS = dict(zip("pqrstu", "north south east west harbour airport".split(), strict=True))
+
+
+def warehouse(count, seed=0):
+    """Codes say nothing of the words, so all must be learnt. Figs are never moved north."""
+    draw, found = random.Random(seed), []
+    for number in range(count):
+        records, sentences = [], []
+        for code in draw.sample(list(GOODS), 4):
+            if draw.random() < 0.5:
+                depot = draw.choice([depot for depot in DEPOTS if (code, depot) != ("F", "p")])
+                records.append({"type": "t1", "item": code, "to": depot})
+                sentences.append(f"we moved the {GOODS[code]} to {DEPOTS[depot]}")
+            else:
+                records.append({"type": "t2", "item": code, "units": draw.randint(20, 900)})
+                sentences.append(f"sold {records[-1]['units']} {GOODS[code]} today")
+        gold = draw.sample(range(4), 1)
+        text = sentences[gold[0]]
+        if draw.random() < 0.15:
+            text, gold = draw.choice(["lunch was late", "it is raining again", "who has my pen"]), []
+        found.append({"id": number, "text": text, "records": records, "gold": gold})
+    return found
+
+
+def f1(answers, scenarios):
+    return alignment_scores(zip(answers, [scenario["gold"] for scenario in scenarios], strict=True))["f1"]
+
+
+@pytest.fixture(scope="module")
+def aligner():
+    return Aligner().fit(warehouse(500))
+
+
+@pytest.mark.parametrize(("method", "floor"), [("mixture", 97), ("arank", 85), ("likelihood", 85)])
+def test_each_method_learns_and_survives_saving(method, floor, tmp_path):
+    fitted, test = Aligner(method).fit(warehouse(500)), warehouse(100, seed=1)
+    fitted.save(tmp_path / "m")
+    assert f1(fitted.align(test), test) > floor
+    assert (
+        tuplet.load(tmp_path / "m").align(test) == pickle.loads(pickle.dumps(fitted)).align(test) == fitted.align(test)
+    )
+
+
+def test_gold_and_ids_change_nothing():
+    plain = warehouse(150)
+    marked = [
+        s
+        | {
+            "gold": "?",
+            "records": [r | {"id": f"{s['text']} {n}" * (n in s["gold"])} for n, r in enumerate(s["records"])],
+        }
+        for s in plain
+    ]
+    first, second = (
+        [[c["probability"] for c in line["candidates"]] for line in Aligner().fit_align(s)] for s in (plain, marked)
+    )
+    assert first == second
+
+
+def test_a_text_of_several_lines(aligner):
+    records = [
+        {"type": "t2", "item": "A", "units": 50},
+        {"type": "t1", "item": "B", "to": "q"},
+        {"type": "t2", "item": "C", "units": 70},
+    ]
+    lines = ["we moved the bolts to south", "", "sold fifty apples today", "lunch was late"]
+    answers = aligner.align([{"text": lines, "records": records}, {"text": "sold 50 apples", "records": []}])
+    assert [(a["id"], a["line"], a["aligned"]) for a in answers] == [
+        (0, 0, [1]),
+        (0, 1, []),
+        (0, 2, [0]),
+        (0, 3, []),
+        (1, 0, []),
+    ]
+
+
+def test_the_papers_rules():
+    train = warehouse(400)
+    records = [{"type": "t1", "item": "B", "to": "q"}, {"type": "t2", "item": "C", "units": 70}]
+    absent = [{"text": "we moved the apples to north", "records": records}]
+    assert Aligner("arank", negatives=20).fit(train).align(absent)[0]["aligned"] == []
+    assert Aligner("arank", rule="candidates").fit(train).align(absent)[0]["aligned"] == [0]
+    assert Aligner("arank", rule="candidates", together=["t1", "t2"]).fit(train).align(absent)[0]["aligned"] == [0, 1]
+    assert Aligner("arank", rule="candidates", drop={"to": "q"}).fit(train).align(absent)[0]["aligned"] == [1]
+
+
+def test_known_links_settle_what_the_data_cannot():
+    records = [{"type": "x", "v": "p"}, {"type": "y", "v": "q"}]
+    scenarios = [{"text": text, "records": records} for text in ["it went up", "down it fell"] * 30]
+    for up in (0, 1):
+        known = [(number, 0, (up + number) % 2) for number in range(20)]
+        assert [line["aligned"] for line in Aligner().fit_align(scenarios, known)] == [[up], [1 - up]] * 30
+    with pytest.raises(InputError, match="not among its candidates"):
+        Aligner().fit(scenarios, [(0, 0, 7)])
+
+
+def test_parse_gives_combinations_that_training_never_had(aligner):
+    moved, sold, nothing = aligner.parse(["we moved the figs to north", "sold 12,345 hats today", " "], k=3)
+    assert moved[0]["record"] == {"type": "t1", "item": "F", "to": "p"}
+    assert sold[0]["record"] == {"type": "t2", "item": "H", "units": 12345}
+    assert nothing == []
+    (everything,) = aligner.parse(["we moved the figs to north"], k=1000)
+    assert everything[:3] == moved
+    assert sum(option["probability"] for option in everything) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "records"),
+    [
+        ("Flight to Zürich was late", [{"city": "Oslo"}, {"city": "Zurich"}]),
+        ("大阪で雨が降った", [{"city": "東京"}, {"city": "大阪"}]),
+        (
+            "the backup ran out of disk space",
+            [{"log": "user root has logged in from afar"}, {"log": "backup job failed: no space left on disk"}],
+        ),
+    ],
+)
+def test_one_line_is_aligned_by_spelling(text, records):
+    (answer,) = Aligner().fit_align([{"text": text, "records": records}])
+    assert answer["aligned"] == [1]
+
+
+def test_the_readmes_example(run):
+    result = run(
+        "align", EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
+    )
+    assert [sorted(json.loads(line)["aligned"]) for line in result.stdout.splitlines()] == [
+        [1],
+        [2],
+        [],
+        [4],
+        [6],
+        [8, 10],
+        [],
+    ]
+    assert "Texts with none: 1" in result.stderr
+    assert "too little to learn" in result.stderr
+
+
+def test_align_save_evaluate_parse(run, tmp_path):
+    for name, scenarios in (("train", warehouse(300)), ("test", warehouse(50, seed=1))):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, scenarios)), encoding="utf-8")
+    run("align", "test.jsonl", "--train", "train.jsonl", "--save", "m", "-o", "out.jsonl")
+    assert run("align", "test.jsonl", "-m", "m").stdout == (tmp_path / "out.jsonl").read_text(encoding="utf-8")
+    assert json.loads(run("evaluate", "out.jsonl", "--gold", "test.jsonl").stdout)["f1"] > 95
+    run("align", "test.jsonl", "-m", "m", "-o", "links.csv")
+    assert len((tmp_path / "links.csv").read_text(encoding="utf-8").splitlines()) == 51
+    assert '"probability": 1.0' in run("align", "test.jsonl", "-m", "m", "--known", "links.csv").stdout
+    (tmp_path / "new.txt").write_text("sold 30 kites today\n", encoding="utf-8")
+    run("parse", "new.txt", "-m", "m", "-o", "parsed.jsonl")
+    (tmp_path / "meant.jsonl").write_text(
+        '{"id": 0, "record": {"type": "t2", "item": "K", "units": 30}}', encoding="utf-8"
+    )
+    assert json.loads(run("evaluate", "parsed.jsonl", "--gold", "meant.jsonl").stdout)["accuracy"] == 100
+    (tmp_path / "bad.jsonl").write_text('{"text": "a", "records": []}\n{"text": 3, "records": []}', encoding="utf-8")
+    assert 'bad.jsonl, line 2: "text" must be' in run("align", "bad.jsonl", status=2).stderr
+    assert "is for learning" in run("align", "test.jsonl", "-m", "m", "--method", "arank", status=2).stderr
+
+
+def tables(folder, texts, records):
+    for name, content in (("t.csv", texts), ("r.csv", records)):
+        (folder / name).write_text(content, encoding="utf-8")
+    return folder / "t.csv", folder / "r.csv"
+
+
+def test_a_join_matches_the_cross_product(tmp_path):
+    draw = random.Random(0)
+    texts = [(draw.choice(["a", "b", ""]), draw.randint(0, 200)) for _ in range(100)]
+    records = [
+        (draw.choice(["a", "b", ""]), start := draw.randint(0, 200), start + draw.choice([0, 0, 1, 3, 8, 150]))
+        for _ in range(200)
+    ]
+    paths = tables(
+        tmp_path,
+        "Game,at,text\n" + "\n".join(f"{key},{time},hello" for key, time in texts),
+        "match;from;to\n" + "\n".join(";".join(map(str, record)) for record in records),
+    )
+    join = join_tables(*paths, on=["game=match"], time="at=to", start="from", before=5, after=2)
+    assert [scenario.record_ids for scenario in join.scenarios] == [
+        [
+            n
+            for n, (other, start, end) in enumerate(records)
+            if key and key == other and start <= time + 2 and end >= time - 5
+        ]
+        for key, time in texts
+    ]
+
+
+def test_of_identical_records_the_nearest_is_taken(run, tmp_path):
+    tables(tmp_path, "time,text\n10,the pump failed", "time,ref,part\n6,r1,pump\n9,r2,pump\n12,r3,pump\n9,r4,valve")
+    result = run("align", "t.csv", "--records", "r.csv", "--time", "time", "--after", 5, "--record-id", "ref")
+    assert json.loads(result.stdout)["aligned"] == ["r2"]
+
+
+@pytest.mark.parametrize(
+    ("said", "happened", "message"),
+    [
+        ("2026-03-02 08:00", "2026-03-02 08:00", "needs a unit"),
+        ("2026-03-02T08:00Z", "2026-03-02 08:00", "with no zone"),
+        ("03/04/2025", "1", r"t.csv, line 2: '03/04/2025' is neither"),
+        ("100", "1", "No text has a candidate"),
+    ],
+)
+def test_a_bad_join_names_the_cause(tmp_path, said, happened, message):
+    with pytest.raises(InputError, match=message):
+        join_tables(*tables(tmp_path, f"time,text\n{said},hello", f"time,v\n{happened},x"), time="time")
+
+
+def test_robocup(data):
+    files = [data / f"robocup/{year}.jsonl" for year in range(2001, 2005)]
+    games = [[json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] for path in files]
+    answers = [
+        line for path in files for line in Aligner().fit([other for other in files if other != path]).align(path)
+    ]
+    assert f1(answers, [scenario for game in games for scenario in game]) >= 89
