@@ -151,7 +151,7 @@ def arank_speed():
     ranker.fit(X, S)
     ours = time.perf_counter() - began
 
-    pairs, vectors, rows, weights = ranker._pairs(S, exact=False)[0], ranker.label_vectors, [], []
+    pairs, vectors, rows, weights = ranker._pairs(S), ranker.label_vectors, [], []
     for row in range(X.shape[0]):
         good, bad = np.split(
             pairs.labels[pairs.starts[row] : pairs.starts[row + 1]], [pairs.splits[row] - pairs.starts[row]]

@@ -66,7 +66,7 @@ def test_with_one_candidate_a_row_it_is_logistic_regression():
 def test_arank_reaches_linear_svcs_objective():
     X, S, _ = data(60)
     ranker = CandidateRanker("hinge", c=2.0, negatives=3).fit(X, S)
-    pairs, rows, weights = ranker._pairs(sparse.csr_array(S), exact=False)[0], [], []
+    pairs, rows, weights = ranker._pairs(sparse.csr_array(S)), [], []
     for row, x in enumerate(X):
         good, bad = (
             pairs.labels[pairs.starts[row] : pairs.splits[row]],

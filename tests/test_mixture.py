@@ -58,11 +58,17 @@ def test_pair_features():
         {"type": "t", "n": 1, "when": "day"},
         {"type": "t", "when": "night"},
     ]
-    scenarios = list(read_scenarios([{"text": ["forty in Zürich", "37"], "records": records}]))
+    scenarios = list(
+        read_scenarios(
+            [{"text": ["forty in Zürich", "37"], "records": records + [{"n": n, "when": "day"} for n in range(3)]}]
+        )
+    )
     features = PairFeatures(Corpus(scenarios, Schema.infer(records)), [("t", "n")], ["when"])
     found = features(np.array([0, 1, 0]), np.array([0, 0, 2])).toarray()
     # exact, up to 5, down to 5, +1, −1, +2, −2; the majority; spelling of the type, and of the values
-    assert_allclose(found, [[0, 1, 0, 0, 0, 1, 0, 1, 0, 6 / 9], [0, 0, 0, 0, 1, 0, 0, 1, 0, 0], [0] * 10], atol=1e-6)
+    assert_allclose(
+        found, [[0, 100, 0, 0, 0, 100, 0, 1, 0, 6 / 9], [0, 0, 0, 0, 100, 0, 0, 1, 0, 0], [0] * 10], atol=1e-6
+    )
 
 
 def test_subset_likelihoods():

@@ -21,7 +21,7 @@ def _links(result: Any) -> list[Any]:
 
 def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
     line = str(result["id"]), result["line"], result["text"]
-    rows = [
+    rows: list[Any] = [
         (*line, str(c["id"]), c["probability"], json.dumps(c["record"], ensure_ascii=False)) for c in _links(result)
     ]
     yield from rows or [(*line, None, None, None)]

@@ -12,7 +12,9 @@ from tuplet.cli.options import FILE, brief, check_output, encoding_option, outpu
 
 def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
     line = str(result["id"]), result["line"], result["text"]
-    rows = [(*line, r["probability"], json.dumps(r["record"], ensure_ascii=False)) for r in result["records"]]
+    rows: list[Any] = [
+        (*line, r["probability"], json.dumps(r["record"], ensure_ascii=False)) for r in result["records"]
+    ]
     yield from rows or [(*line, None, None)]
 
 

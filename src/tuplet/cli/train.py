@@ -75,7 +75,7 @@ def train(
             found,
             rows,
             label_vectors=kinds,
-            extractor=TupleExtractor(extractor, progress=console),
+            extractor=extractor and TupleExtractor(extractor, progress=console),
             **settings,
         )
         annotator.save(output)

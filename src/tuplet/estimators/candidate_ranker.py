@@ -122,9 +122,11 @@ class CandidateRanker(BaseEstimator):
         inputs = Side(X, offered.astype(float), centred=self.loss == "likelihood")
 
         def loss_of(rows: Mask) -> tuple[RankingLoss, Pairs, PairLoss]:
-            pairs, log_shares = self._pairs(candidates[rows], self.loss == "likelihood")
+            part = candidates[rows]
+            pairs, inner = (
+                self._likelihood(part) if self.loss != "hinge" else (drawn := self._pairs(part), Hinge(drawn))
+            )
             features = _features(pair_features, np.flatnonzero(rows)[pairs.rows], pairs.labels)
-            inner = Hinge(pairs) if self.loss == "hinge" else CandidateLikelihood(pairs, log_shares)
             loss = RankingLoss(inputs.of_rows(rows), vectors, pairs, features, inner, bias=self.loss != "hinge")
             return loss, pairs, inner
 
@@ -176,12 +178,12 @@ class CandidateRanker(BaseEstimator):
         best = np.where(
             ranks < sizes[:, None], np.append(ranked, -1).take(scores.indptr[:-1, None] + ranks, mode="clip"), -1
         )
-        return (np.append(self.classes_.astype(object), None) if (best < 0).any() else self.classes_)[best]
+        return (np.array([*self.classes_.tolist(), None], dtype=object) if (best < 0).any() else self.classes_)[best]
 
     def score(self, X: Any, y: Any, *, pair_features: PairFeatures | None = None) -> float:
         """1 − the ambiguous risk: how often a candidate beats a label drawn from `background_`. It needs no gold."""
         X = self._check(X)
-        pairs, _ = self._pairs(self._candidates(y, X), exact=False)
+        pairs = self._pairs(self._candidates(y, X))
         scores = self._scores(X, 0, pairs.starts, pairs.labels, pair_features)
         return 1 - float(np.nanmean(misordered(pairs.starts, pairs.splits, scores)))
 
@@ -224,22 +226,28 @@ class CandidateRanker(BaseEstimator):
         penalties = [PENALTIES[self.penalty][0](c), Ridge(c), Ridge(WEAK_RIDGE)]
         return Accelerated(tol, self.max_iter)(loss, penalties, start, on_step)
 
-    def _pairs(self, candidates: sparse.csr_array, exact: bool) -> tuple[Pairs, Floats]:
-        """Each row's candidates and negatives, and the log of each negative's share of its row's."""
-        sizes, n_labels = np.diff(candidates.indptr), len(self.classes_)
-        if exact := exact and self.negatives is None and n_labels <= _EXACT_LABELS:
-            counts, negatives = np.full(len(sizes), n_labels), np.tile(np.arange(n_labels), len(sizes))
-        else:
-            counts = (
-                np.full(len(sizes), _SAMPLED) if self.negatives is None else np.ceil(self.negatives * sizes).astype(int)
-            )
-            negatives = check_random_state(self.random_state).choice(n_labels, counts.sum(), p=self.background_)
-        pairs = Pairs.of(candidates, np.append(0, counts.cumsum()), negatives)
-        log_shares = np.zeros(len(pairs.labels), np.float32)
-        log_shares[~pairs.is_candidate] = np.log(
-            self.background_[negatives] if exact else 1 / np.repeat(counts, counts)
+    def _pairs(self, candidates: sparse.csr_array) -> Pairs:
+        """Each row's candidates, and negatives drawn with no regard to them."""
+        sizes = np.diff(candidates.indptr)
+        counts = (
+            np.full(len(sizes), _SAMPLED) if self.negatives is None else np.ceil(self.negatives * sizes).astype(int)
         )
-        return pairs, log_shares
+        negatives = check_random_state(self.random_state).choice(len(self.classes_), counts.sum(), p=self.background_)
+        return Pairs.of(candidates, np.append(0, counts.cumsum()), negatives)
+
+    def _likelihood(self, candidates: sparse.csr_array) -> tuple[Pairs, PairLoss]:
+        """The sum over all labels is exact in the candidates, which bounds the loss, and may be sampled in the rest."""
+        if self.negatives is None and len(self.classes_) <= _EXACT_LABELS:
+            shares = sparse.csr_array(np.tile(self.background_, (candidates.shape[0], 1)))
+        else:
+            drawn = self._pairs(candidates)
+            rows, labels = drawn.rows[~drawn.is_candidate], drawn.labels[~drawn.is_candidate]
+            shares = sparse.csr_array((1 / np.bincount(rows)[rows], (rows, labels)), shape=candidates.shape)
+            shares = (shares - shares.multiply(candidates) + candidates.multiply(self.background_)).tocsr()
+        pairs = Pairs.of(candidates, shares.indptr, shares.indices)
+        log_shares = np.zeros(len(pairs.labels))
+        log_shares[~pairs.is_candidate] = np.log(shares.data)
+        return pairs, CandidateLikelihood(pairs, log_shares)
 
     def _check(self, X: Any) -> Matrix:
         check_is_fitted(self, "coef_")

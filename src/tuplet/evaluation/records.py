@@ -12,7 +12,7 @@ Line = tuple[str, int]  # a scenario's id, and a line of it
 
 
 def _answers(path: Path) -> dict[Line, dict[str, Any]]:
-    found = {}
+    found: dict[Line, dict[str, Any]] = {}
     for number, cells, _ in read_json_lines(path):
         if found.setdefault((str(cells.get("id")), cells.get("line", 0)), cells) is not cells:
             raise InputError(

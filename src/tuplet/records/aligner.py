@@ -4,44 +4,29 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tuplet.core.arrays import Floats, Mask
 from tuplet.errors import InputError
 from tuplet.io.model_file import ModelFile, read_model, write_model
 from tuplet.io.values import from_json, to_json
 from tuplet.progress import SILENT, Progress
 from tuplet.records.corpus import Corpus
-from tuplet.records.inference import Counts
 from tuplet.records.links import Known, Links
-from tuplet.records.mixture import Mixture, fit_mixture
-from tuplet.records.scenario import MAX_LINE, Record, Scenario, Scenarios, read_scenarios
+from tuplet.records.mixture import Mixture
+from tuplet.records.results import Alignment, alignments
+from tuplet.records.scenario import MAX_LINE, Scenario, Scenarios, read_scenarios
 from tuplet.records.schema import TYPE, Facts, Schema
 from tuplet.records.settings import Settings
+from tuplet.records.training import FEW_LINES, fit_mixture
 
 if TYPE_CHECKING:
     from tuplet.records.parser import Parser
 
 METHODS = ("mixture", "arank", "likelihood")
 RULES = ("full", "candidates")
-_FEW_LINES = 100
 _CHUNK = 2000  # scenarios or lines at a time
-
-
-class Candidate(TypedDict):
-    id: Any
-    probability: float
-    record: Record
-
-
-class Alignment(TypedDict):
-    id: Any
-    line: int
-    text: str
-    aligned: list[Any]
-    candidates: list[Candidate]
 
 
 class Aligner:
@@ -106,24 +91,24 @@ class Aligner:
         found, links = list(self._read(scenarios)), Known(known)
         ignored = [*self.ignore, *filter(None, [self.record_id])]
         self._schema = Schema.infer((r for scenario in found for r in scenario.records), ignored, self.type_field)
-        corpus = Corpus(found, self._schema)
+        corpus = Corpus(found, self._schema, or_nothing=self.method == "mixture")
         confirmed = links.among(found, corpus)
         if check_known:
             links.check_all_used()
         self._model, self._parser, self._examples = None, None, []
         usable = np.count_nonzero(np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts))
-        if usable < _FEW_LINES:
+        if usable < FEW_LINES:
             self.progress.note(
                 f"Only {usable} lines have words and candidates: too little to learn much from. "
                 "The answers rest mostly on spelling and on matching numbers."
             )
         if not usable:
-            return self._results(
+            return alignments(
                 found, corpus, np.zeros(len(corpus.link_lines)), np.zeros(len(corpus.link_lines), bool), links
             )
         if self.method == "mixture":
             self._model, probabilities = fit_mixture(corpus, confirmed, self.settings, self.progress)
-            chosen = probabilities > self.settings.threshold
+            chosen = probabilities > 0.5
         else:
             from tuplet.estimators.candidate_ranker import CandidateRanker
             from tuplet.records.ranked import fit_ranked
@@ -135,7 +120,7 @@ class Aligner:
         lines = [line for scenario in found for line in scenario.lines]
         pairs = zip(corpus.link_lines[chosen], corpus.link_records[chosen], strict=True)
         self._examples = [(lines[line], corpus.facts[record]) for line, record in pairs]
-        return self._results(found, corpus, probabilities, chosen, links)
+        return alignments(found, corpus, probabilities, chosen, links)
 
     def align(self, scenarios: Scenarios, known: Links | None = None) -> list[Alignment]:
         """For each line, the ids of the records that it describes, and every candidate's probability."""
@@ -146,12 +131,12 @@ class Aligner:
         model, remaining, links, done = self._fitted(), self._read(scenarios), Known(known), 0
         while chunk := list(islice(remaining, _CHUNK)):
             if isinstance(model, Mixture):
-                corpus = Corpus(chunk, self._schema, model.words)
+                corpus = Corpus(chunk, self._schema, model.words, or_nothing=True)
                 probabilities = model.align(corpus, links.among(chunk, corpus))
-                chosen = probabilities > self.settings.threshold
+                chosen = probabilities > 0.5
             else:
                 corpus, probabilities, chosen = model.align(chunk, self._schema, self.rule, self.together)
-            yield from self._results(chunk, corpus, probabilities, chosen, links)
+            yield from alignments(chunk, corpus, probabilities, chosen, links)
             self.progress.update("Aligning", done := done + len(chunk))
         links.check_all_used()
 
@@ -197,8 +182,7 @@ class Aligner:
         aligner = cls(**options, progress=progress)
         aligner._schema, aligner._parser = Schema(kinds, aligner.type_field), parser
         if aligner.method == "mixture":
-            model.update(settings=aligner.settings, counts=Counts(*model["counts"]))
-            aligner._model = Mixture(**model)
+            aligner._model = Mixture.restored(model, aligner.settings)
         else:
             from tuplet.estimators.candidate_ranker import CandidateRanker
             from tuplet.estimators.saving import with_state
@@ -237,29 +221,3 @@ class Aligner:
                     scenario, **{name: [column[n] for n in kept] for name, column in columns.items() if column}
                 )
             yield scenario
-
-    def _results(
-        self, scenarios: Sequence[Scenario], corpus: Corpus, probabilities: Floats, chosen: Mask, known: Known
-    ) -> Iterator[Alignment]:
-        layout = corpus.layout
-        spoken = (np.diff(layout.token_starts) > 0)[corpus.link_lines]  # a line with no word describes nothing
-        rounded, chosen = (probabilities * spoken).round(6), chosen & spoken
-        for number, scenario in enumerate(scenarios):
-            places = corpus.candidate_places[
-                layout.candidate_starts[number] : layout.candidate_starts[number + 1]
-            ].tolist()
-            confirmed, ids = known.of(scenario), scenario.record_ids
-            for line, text in enumerate(scenario.lines):
-                first = layout.link_starts[layout.line_starts[number] + line]
-                links = slice(first, first + len(places))
-                chances = dict.fromkeys(range(len(ids)), 0.0) | dict(zip(places, rounded[links].tolist(), strict=True))
-                taken = {place for place, yes in zip(places, chosen[links].tolist(), strict=True) if yes}
-                for place in (place for at, place in confirmed if at == line):
-                    chances[place] = 1.0
-                    taken.add(place)
-                ranked = sorted(chances, key=chances.__getitem__, reverse=True)
-                candidates = [
-                    Candidate(id=ids[at], probability=chances[at], record=scenario.records[at]) for at in ranked
-                ]
-                aligned = [ids[place] for place in ranked if place in taken]
-                yield Alignment(id=scenario.id, line=line, text=text, aligned=aligned, candidates=candidates)

@@ -15,6 +15,9 @@ from tuplet.text.terms import terms
 
 START, ANY_NUMBER = 0, 1  # the first two entries of every vocabulary of words
 
+# Stands among the candidates for "none of them", so that small talk has words of its own to learn.
+NOTHING = Facts("\0", (), (), ())
+
 
 class Index(dict[Any, int]):
     """Numbers its keys in the order that they are first looked up."""
@@ -50,14 +53,19 @@ def spread(firsts: Ints, sizes: Ints) -> Ints:
 
 
 class Corpus:
-    """`words` continues a model's vocabulary, so that its numbers stay the same."""
+    """`words` continues a model's vocabulary, so that its numbers stay the same.
 
-    def __init__(self, scenarios: Sequence[Scenario], schema: Schema, words: Iterable[Any] = ()) -> None:
+    With `or_nothing`, each scenario that has a candidate also has NOTHING, at place −1.
+    """
+
+    def __init__(
+        self, scenarios: Sequence[Scenario], schema: Schema, words: Iterable[Any] = (), or_nothing: bool = False
+    ) -> None:
         self.words = Index(words or ["<start>", "<number>"])
         self.classes = Index()  # (type, the fields where a candidate holds its scenario's majority value)
-        self.majorities: list[dict[str, str]] = []
-        distinct, read = Index(), {}
-        self.facts: list[Facts] = []
+        self.majorities: list[dict[tuple[str, str], int]] = []
+        self.facts = [NOTHING] * or_nothing
+        distinct, read = Index(self.facts), {}
         tokens, lengths, records, classes, places, sizes = (array("i") for _ in range(6))
         for scenario in scenarios:
             for line in scenario.lines:
@@ -72,10 +80,13 @@ class Corpus:
                     if len(self.facts) < len(distinct):
                         self.facts.append(facts)
                 nearest.setdefault(read[id(record)], place)
+            if or_nothing and nearest:
+                nearest[0] = -1
             candidates = [self.facts[number] for number in nearest]
             self.majorities.append(majority := _majority(candidates))
-            shared = set(majority.items())
-            classes.extend(self.classes[f.type, tuple([c[0] for c in f.categories if c in shared])] for f in candidates)
+            classes.extend(
+                self.classes[f.type, tuple([c[0] for c in f.categories if c in majority])] for f in candidates
+            )
             records.extend(nearest)
             places.extend(nearest.values())
             sizes.append(len(nearest))
@@ -117,13 +128,11 @@ class Corpus:
         return by_type[self.link_lines, self.record_types[self.link_records]]
 
 
-def _majority(candidates: list[Facts]) -> dict[str, str]:
-    """For each field, the value that several candidates hold, and more of them than any other."""
-    found: dict[str, str] = {}
-    most: dict[str, int] = {}
-    for (field, value), count in Counter([pair for facts in candidates for pair in facts.categories]).most_common():
-        if count > 1 and field not in most:
-            found[field], most[field] = value, count
-        elif count == most.get(field):
-            found.pop(field, None)
-    return found
+def _majority(candidates: list[Facts]) -> dict[tuple[str, str], int]:
+    """Each (field, value) that several candidates hold, and more than hold any other value, with their number."""
+    counts = Counter([pair for facts in candidates for pair in facts.categories])
+    leaders: dict[str, list[tuple[str, str]]] = {}
+    for pair, count in counts.most_common():
+        if count > 1 and count == counts[leaders.setdefault(pair[0], [pair])[0]]:
+            leaders[pair[0]].append(pair)
+    return {tied[0]: counts[tied[0]] for tied in leaders.values() if len(set(tied)) == 1}

@@ -14,6 +14,8 @@ from tuplet.text.spelling import row_products, trigrams
 from tuplet.text.terms import terms, value_terms
 
 _RELATIONS = 7
+_MAJORITY = 5  # holders. In a smaller set, agreeing with the majority only tells candidates from sampled records.
+_NUMBER_WEIGHT = 100  # a match is one rare feature beside dozens of n-grams, and the penalty would drown it
 
 
 def ngrams(line: str) -> set[str]:
@@ -63,7 +65,12 @@ class PairFeatures:
         self._categories = _ragged(
             [(fields[c[0]], pairs[c]) for c in f.categories if c[0] in fields] for f in corpus.facts
         )
-        self._majorities = [n << 32 | pairs[pair] for n, most in enumerate(corpus.majorities) for pair in most.items()]
+        self._majorities = [
+            n << 32 | pairs[pair]
+            for n, most in enumerate(corpus.majorities)
+            for pair in most
+            if most[pair] >= _MAJORITY
+        ]
 
         words = Index(corpus.words)
         spelt = [
@@ -94,6 +101,7 @@ class PairFeatures:
         )
         shape = len(lines), self._n_numeric * _RELATIONS + self._n_categorical
         flags = sparse.csr_array((np.ones(len(where[0]), np.float32), where), shape=shape).sign()
+        flags.data[flags.indices < self._n_numeric * _RELATIONS] = _NUMBER_WEIGHT
         spelling = np.column_stack(
             [row_products(self._line_grams, lines, grams, records) for grams in self._value_grams]
         )

@@ -24,14 +24,16 @@ def first_guess(corpus: Corpus, settings: Settings) -> Floats:
     """Odds for each link, from the words credited to its record's type in its line and in lines like it."""
     credit = _credited_words(corpus, settings)
     own = corpus.by_type(credit)
-    pooled = (1 - settings.alike) * corpus.at_links(own) + settings.alike * _in_like_lines(corpus, own)
+    pooled = (corpus.at_links(own) + settings.alike * _in_like_lines(corpus, own)) / (1 + settings.alike)
     best = np.zeros(corpus.n_lines)
     np.maximum.at(best, corpus.link_lines, pooled)
     odds = (
         (pooled + 1e-3) / (settings.guess_words + settings.guess_share * best[corpus.link_lines])
     ) ** settings.guess_power
     credit += 0.01
-    return odds * credit / corpus.at_links(corpus.by_type(credit))
+    odds *= credit / corpus.at_links(corpus.by_type(credit))
+    odds[corpus.candidate_places[corpus.link_candidates] < 0] = settings.guess_nothing
+    return odds
 
 
 def _in_like_lines(corpus: Corpus, own: sparse.csr_array) -> Floats:

@@ -1,20 +1,19 @@
-"""The word mixture: its parameters, and fitting them by EM. `inference` states the model."""
+"""The word mixture's parameters, from its expected counts. `inference` states the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints
-from tuplet.progress import Progress
-from tuplet.records.corpus import ANY_NUMBER, START, Corpus, Index, starts
-from tuplet.records.first_guess import first_guess
+from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Index, starts
 from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect
+from tuplet.records.schema import Facts
 from tuplet.records.settings import Settings
 from tuplet.records.slots import COPY, LEARNT, NUMBER, REACH, RELATIONS, Slots
 
-_CERTAIN = 1e12  # the odds of a link that the user has confirmed
+CERTAIN = 1e12  # the odds of a link that the user has confirmed
 _UNSEEN_WORDS = 200  # keeps a word rare in a corpus of a few lines
 _FIRST_MENTIONS = np.array([0.45, 0.45, 0.1])
 _NEARBY = 1 / (1 + np.abs(np.arange(-REACH, REACH + 1)))
@@ -27,14 +26,21 @@ class Mixture:
 
     settings: Settings
     words: list[Any]
-    slots: list[Any]
-    roles: list[Any]
-    classes: list[Any]
     word_counts: Ints
-    cell_keys: Ints
-    counts: Counts
-    typical: sparse.csr_array  # (roles, words): a role's chance of each word, averaged over its slots
+    slots: list[Any] = field(default_factory=list)
+    roles: list[Any] = field(default_factory=list)
+    classes: list[Any] = field(default_factory=list)
+    cell_keys: Ints = field(init=False)
+    counts: Counts = field(init=False)
+    typical: sparse.csr_array = field(init=False)  # (roles, words): each word's chance, over a role's slots
     chatter: float = 0.0  # the contrast that a line needs for even odds of describing a candidate at all
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], settings: Settings) -> "Mixture":
+        """From its `vars`, as a model file gives them back."""
+        model = cls(settings, state["words"], state["word_counts"])
+        vars(model).update(state, settings=settings, counts=Counts(*state["counts"]))
+        return model
 
     def align(self, corpus: Corpus, known: Ints) -> Floats:
         """Each link's probability. `corpus` must continue this model's words."""
@@ -42,7 +48,7 @@ class Mixture:
             return np.zeros(0)
         view = View(corpus, self)
         odds = np.ones(len(corpus.link_lines))
-        odds[known] = _CERTAIN
+        odds[known] = CERTAIN
         view.expect(np.arange(len(corpus.layout.line_starts) - 1), view.parameters(), odds, True, view.no_counts())
         return view.probabilities(view.contrasts())
 
@@ -56,17 +62,17 @@ class View:
         self.classes = Index(model.classes)
         renumbered = np.array([self.classes[key] for key in corpus.classes], dtype=np.int32)
         values = Index()
-        held = [sorted({values[v] for pairs in facts[1:] for _, v in pairs}) for facts in corpus.facts]
+        held = [sorted({values[value] for value in _values(facts)}) for facts in corpus.facts]
         flat = np.array([value for found in held for value in found], dtype=np.int32)
         self.candidates = Candidates(renumbered[corpus.candidate_classes], starts([len(found) for found in held]), flat)
-        self.tokens = tokens_of(corpus, model, own_tokens)
+        self.tokens = _tokens(corpus, model, own_tokens)
         self.described, self.support = np.zeros(len(corpus.link_lines)), np.zeros(corpus.n_lines)
 
     def no_counts(self) -> Counts:
         settings = self.model.settings
-        by_role = [np.zeros((settings.contexts + 3, len(self.slots.roles))) for _ in range(2)]
-        sizes = [np.zeros(settings.shortlist + 1) for _ in range(2)]
-        return Counts(np.zeros(len(self.slots.keys) + 1), *by_role, np.zeros((len(self.classes), 3)), *sizes)
+        by_role, by_size = (settings.contexts + 3, len(self.slots.roles)), settings.shortlist + 1
+        shapes: list[Any] = [len(self.slots.keys) + 1, by_role, by_role, (len(self.classes), 3), by_size, by_size]
+        return Counts(*map(np.zeros, shapes))
 
     def expect(self, scenarios: Ints, parameters: Parameters, odds: Floats, listen: bool, counts: Counts) -> None:
         arrays = self.corpus.layout, self.slots.emitters, self.tokens, self.candidates
@@ -145,10 +151,16 @@ class View:
 
     def probabilities(self, contrasts: Floats) -> Floats:
         about = 1 / (1 + self.model.chatter * np.exp(-contrasts.clip(-300)))
-        return self.described * about[self.corpus.link_lines]
+        real = self.corpus.candidate_places[self.corpus.link_candidates] >= 0
+        return self.described * about[self.corpus.link_lines] * real
 
 
-def tokens_of(corpus: Corpus, model: Mixture, own_tokens: bool = False) -> Tokens:
+def _values(facts: Facts) -> list[Any]:
+    """What tells a record from another in one line. NOTHING has nothing, so it shares a line with no other."""
+    return [] if facts == NOTHING else [value for pairs in facts[1:] for _, value in pairs] or [(facts.type,)]
+
+
+def _tokens(corpus: Corpus, model: Mixture, own_tokens: bool = False) -> Tokens:
     """A word's background is its frequency, leaving the token itself out if the model has counted it."""
     counts = np.pad(model.word_counts, (0, len(corpus.words) - len(model.word_counts)))
     total = counts.sum() + 0.5 * len(model.word_counts) + _UNSEEN_WORDS
@@ -173,80 +185,3 @@ def _groups(keys: list[Any]) -> tuple[Ints, sparse.csr_array]:
 def _shrunk(credit: Floats, exposure: Floats, parent: Floats | float) -> Floats:
     """A rate's posterior mean, under a prior worth one word at the parent's rate."""
     return (credit + 1) / (exposure + 1 / parent)
-
-
-def fit_mixture(
-    corpus: Corpus, known: Ints, settings: Settings, progress: Progress, guess: Floats | None = None
-) -> tuple[Mixture, Floats]:
-    """The model, and each link's probability. No scenario's words are explained by counts of its own."""
-    total = settings.seeded_rounds + settings.rounds + 1
-    progress.update("Learning", 0, total)
-    guess = first_guess(corpus, settings) if guess is None else guess
-    word_counts = np.bincount(corpus.layout.words, minlength=len(corpus.words))
-    model = Mixture(settings, list(corpus.words), [], [], [], word_counts, np.empty(0), None, None)  # type: ignore[arg-type]
-    view = View(corpus, model, own_tokens=True)
-    slots = view.slots
-    model.slots, model.roles, model.classes, model.cell_keys = (
-        list(slots.slots),
-        list(slots.roles),
-        list(view.classes),
-        slots.keys,
-    )
-    model.counts = view.no_counts()
-
-    n_scenarios = len(corpus.layout.line_starts) - 1
-    rate = min(0.5, corpus.n_lines / len(corpus.layout.records))  # as if each line described one record
-    mentions = np.tile([1 - rate, 0.9 * rate, 0.1 * rate], (len(view.classes), 1))
-    sizes = np.array([0.3] + [1.0] * settings.shortlist)
-    by_fold = np.zeros((settings.folds, len(slots.keys) + 1))
-    for round_ in range(-settings.seeded_rounds, settings.rounds + 1):
-        if round_ < 0:
-            odds = guess * (1 - rate) / rate * corpus.n_lines / n_scenarios
-        else:  # the last round is the answer, which a saved model must be able to give without a guess
-            odds = (guess + 0.01) ** (settings.anchor * (round_ < settings.rounds))
-            mentions = view.mentions(typed=round_ > settings.untyped_rounds)
-            sizes = size_factors(model.counts) if round_ >= settings.untyped_rounds else sizes
-        odds[known] = _CERTAIN
-        weights, counts = view.weights(), view.no_counts()
-        for fold, own in enumerate(by_fold):
-            own[:] = 0
-            others = by_fold.sum(axis=0)[:-1]
-            chances = view.chances(others, np.bincount(slots.cell_slots, others, len(slots.slots)))
-            scenarios = np.arange(fold, n_scenarios, settings.folds)
-            view.expect(
-                scenarios, Parameters(*chances, weights, mentions, sizes), odds, round_ >= 0, counts._replace(cells=own)
-            )
-        if round_ < settings.rounds:
-            model.counts = counts._replace(cells=by_fold.sum(axis=0))
-        progress.update("Learning", round_ + settings.seeded_rounds + 1, total)
-
-    model.typical = _typical(view)
-    contrasts = view.contrasts()
-    offered = np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts) > 0
-    model.chatter = _chatter(np.exp(contrasts[offered].clip(-300, 300)), settings)
-    probabilities = view.probabilities(contrasts)
-    kept = model.counts.cells[:-1] > 1e-3
-    model.cell_keys, model.counts = (
-        model.cell_keys[kept],
-        model.counts._replace(cells=np.append(model.counts.cells[:-1][kept], 0)),
-    )
-    return model, probabilities
-
-
-def _typical(view: View) -> sparse.csr_array:
-    corpus, slots, emitters = view.corpus, view.slots, view.slots.emitters
-    often = np.repeat(np.bincount(corpus.layout.records), np.diff(emitters.part_starts)) * emitters.weights
-    holds = sparse.csr_array((often, (emitters.roles, emitters.slots)), shape=(len(slots.roles), len(slots.slots)))
-    chances = view.parameters().chances[:-1]
-    kept = (slots.kinds[slots.cell_slots] != NUMBER) & (chances > 1e-4)
-    where = slots.cell_slots[kept], slots.cell_columns[kept]
-    gives = sparse.csr_array((chances[kept], where), shape=(len(slots.slots), len(corpus.words)))
-    return sparse.diags_array(1 / holds.sum(axis=1)).tocsr() @ holds @ gives
-
-
-def _chatter(contrasts: Floats, settings: Settings) -> float:
-    """The share of lines that owe nothing to their candidates, by maximum likelihood, times the median contrast."""
-    share = 0.1
-    for _ in range(50):
-        share = float(np.sum(share / (share + (1 - share) * contrasts)) / (len(contrasts) + 10))
-    return settings.chatter * share * min(float(np.median(contrasts)), settings.clear_contrast)

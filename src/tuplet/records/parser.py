@@ -108,7 +108,8 @@ def fit_parser(examples: Sequence[tuple[str, Facts]], progress: Progress) -> Par
     """Learn from lines and the records that they were aligned with."""
     examples = examples[:: 1 + len(examples) // _MOST_EXAMPLES]
     lines, values = [line for line, _ in examples], [dict(facts.categories) for _, facts in examples]
-    by_type, fields = defaultdict(list), defaultdict(dict)  # type: ignore[var-annotated]
+    by_type: dict[str, list[int]] = defaultdict(list)
+    fields: dict[str, dict[str, str]] = defaultdict(dict)
     for row, (_, facts) in enumerate(examples):
         by_type[facts.type].append(row)
         fields[facts.type] |= values[row]

@@ -104,5 +104,6 @@ def fit_ranked(
     ranker, X, pairs = model.over(corpus, scenarios)
     candidates = _mask(corpus, corpus.link_lines[kept], corpus.link_records[kept])
     model.ranker = ranker.fit(X, candidates, pair_features=pairs, groups=corpus.line_scenarios, progress=progress)
-    vars(ranker).update(label_vectors=None, classes_=None, background_=None)
+    ranker.label_vectors = None
+    del ranker.classes_, ranker.background_
     return model

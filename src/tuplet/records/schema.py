@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any, NamedTuple
 
 from tuplet.records.scenario import Record
@@ -78,13 +77,14 @@ class Schema:
 
     def facts(self, record: Record) -> Facts:
         """A number in a field of categories, or a word among numbers, is read as a category."""
-        kind_of_record, found = "", defaultdict(list)
+        kind_of_record = ""
+        found: dict[str, list[Any]] = defaultdict(list)
         for field, value in sorted(_leaves(record), key=lambda pair: pair[0]):
             kind = self.kinds.get(field) or (ID if _ID_NAME.search(field) else NUMBER)
             if field == self.type_field:
                 kind_of_record = str(value)
-            elif kind == NUMBER and (number := _number(value)) is not None and isfinite(number):
+            elif kind == NUMBER and (number := _number(value)) is not None:
                 found[NUMBER].append((field, number))
             else:
                 found[CATEGORY if kind == NUMBER else kind].append((field, str(value)))
-        return Facts(kind_of_record, *(tuple(found[kind]) for kind in (CATEGORY, NUMBER, TEXT)))  # type: ignore[arg-type]
+        return Facts(kind_of_record, tuple(found[CATEGORY]), tuple(found[NUMBER]), tuple(found[TEXT]))

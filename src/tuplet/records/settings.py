@@ -6,16 +6,17 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Settings:
     folds: int = 8  # a scenario is judged by what the other folds have taught
-    smoothing: float = 5.0  # words that a slot must see before it trusts its own counts
+    smoothing: float = 4.0  # words that a slot must see before it trusts its own counts
 
     # The first guess.
     guess_rounds: int = 20
-    guess_penalty: float = 0.2  # how much more than chance a slot must raise a word's rate
-    bins: int = 16  # of a numeric field
+    guess_penalty: float = 0.3  # how much more than chance a slot must raise a word's rate
+    bins: int = 20  # of a numeric field
     guess_words: float = 0.15  # credited words that give even odds,
-    guess_share: float = 0.15  # plus this share of the line's best type's
-    guess_power: float = 2.0
-    alike: float = 0.7
+    guess_share: float = 0.15  # plus this share of those of the line's best type
+    guess_power: float = 2.0  # from that ratio to odds
+    guess_nothing: float = 0.5  # the odds of no record
+    alike: float = 2.0  # the weight of lines like this one, against its own 1
 
     # The mixture.
     seeded_rounds: int = 3  # with the links held at the first guess
@@ -26,7 +27,6 @@ class Settings:
     first_weight: float = 0.1  # of a role, against the background's 1
     shortlist: int = 6  # records per line, whose subsets are enumerated
 
-    # Deciding.
-    chatter: float = 10.0
-    clear_contrast: float = 40.0
-    threshold: float = 0.5
+    # Abstaining.
+    chatter: float = 280.0  # the contrast asked of a line, per unit share of lines that describe nothing
+    clear_contrast: float = 30.0  # a median contrast below this lowers what is asked

@@ -83,7 +83,7 @@ def relation(said: float, value: float) -> int:
 @njit(cache=True, inline="always")
 def _key(word: int, said: float, slot: int, value: float) -> int:
     column = word if np.isnan(value) else relation(said, value)
-    return -1 if column < 0 else (np.int64(slot) << 32) | column
+    return -1 if column < 0 else int(np.int64(slot) << 32) | column
 
 
 @njit(cache=True, inline="always")

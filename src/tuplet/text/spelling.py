@@ -24,7 +24,7 @@ def trigrams(vocabulary: Sequence[Term]) -> sparse.csr_array:
     for term in vocabulary:
         padded = f"^{term}$"
         exact = not isinstance(term, str) or any(map(str.isdigit, term))
-        grams = [(term,)] if exact else [padded[start : start + 3] for start in range(len(term))]
+        grams = [(term,)] if exact else [padded[start : start + 3] for start in range(len(padded) - 2)]
         rows.append({columns.setdefault(gram, len(columns)) for gram in grams})
     sizes = np.array([len(row) for row in rows], dtype=np.int64)
     indices = np.fromiter((column for row in rows for column in sorted(row)), np.int64)

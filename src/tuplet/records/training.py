@@ -1,0 +1,96 @@
+"""Fit the word mixture by EM."""
+
+import numpy as np
+from scipy import sparse
+
+from tuplet.core.arrays import Floats, Ints
+from tuplet.progress import Progress
+from tuplet.records.corpus import Corpus
+from tuplet.records.first_guess import first_guess
+from tuplet.records.inference import Parameters
+from tuplet.records.mixture import CERTAIN, Mixture, View, size_factors
+from tuplet.records.settings import Settings
+from tuplet.records.slots import NUMBER
+
+FEW_LINES = 100
+
+
+def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progress) -> tuple[Mixture, Floats]:
+    """The model, and each link's probability. No scenario's words are explained by counts of its own."""
+    total = settings.seeded_rounds + settings.rounds + 1
+    progress.update("Learning", 0, total)
+    guess = first_guess(corpus, settings)
+    word_counts = np.bincount(corpus.layout.words, minlength=len(corpus.words))
+    model = Mixture(settings, list(corpus.words), word_counts)
+    view = View(corpus, model, own_tokens=True)
+    slots = view.slots
+    model.slots, model.roles, model.classes, model.cell_keys = (
+        list(slots.slots),
+        list(slots.roles),
+        list(view.classes),
+        slots.keys,
+    )
+    model.counts = view.no_counts()
+
+    n_scenarios = len(corpus.layout.line_starts) - 1
+    rate = min(0.5, corpus.n_lines / len(corpus.layout.records))  # as if each line described one record
+    mentions = np.tile([1 - rate, 0.9 * rate, 0.1 * rate], (len(view.classes), 1))
+    sizes = np.array([settings.guess_nothing] + [1.0] * settings.shortlist)
+    by_fold = np.zeros((settings.folds, len(slots.keys) + 1))
+    for round_ in range(-settings.seeded_rounds, settings.rounds + 1):
+        if round_ < 0:
+            odds = guess * (1 - rate) / rate * corpus.n_lines / n_scenarios
+        else:  # the last round is the answer, which a saved model must be able to give without a guess
+            odds = (guess + 0.01) ** (settings.anchor * (round_ < settings.rounds))
+            mentions = view.mentions(typed=round_ > settings.untyped_rounds)
+            sizes = size_factors(model.counts) if round_ >= settings.untyped_rounds else sizes
+        odds[known] = CERTAIN
+        weights, counts = view.weights(), view.no_counts()
+        for fold, own in enumerate(by_fold):
+            own[:] = 0
+            others = by_fold.sum(axis=0)[:-1]
+            chances = view.chances(others, np.bincount(slots.cell_slots, others, len(slots.slots)))
+            scenarios = np.arange(fold, n_scenarios, settings.folds)
+            view.expect(
+                scenarios, Parameters(*chances, weights, mentions, sizes), odds, round_ >= 0, counts._replace(cells=own)
+            )
+        if round_ < settings.rounds:
+            model.counts = counts._replace(cells=by_fold.sum(axis=0))
+        progress.update("Learning", round_ + settings.seeded_rounds + 1, total)
+
+    model.typical = _typical(view)
+    contrasts = view.contrasts()
+    offered = np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts) > 0
+    if offered.sum() >= FEW_LINES:  # with fewer, a typical record is little but the line's own
+        model.chatter = _chatter(np.exp(contrasts[offered].clip(-300, 300)), settings)
+    probabilities = view.probabilities(contrasts)
+    kept = model.counts.cells[:-1] > 1e-3
+    model.cell_keys, model.counts = (
+        model.cell_keys[kept],
+        model.counts._replace(cells=np.append(model.counts.cells[:-1][kept], 0)),
+    )
+    return model, probabilities
+
+
+def _typical(view: View) -> sparse.csr_array:
+    corpus, slots, emitters = view.corpus, view.slots, view.slots.emitters
+    often = np.repeat(np.bincount(corpus.layout.records), np.diff(emitters.part_starts)) * emitters.weights
+    holds = sparse.csr_array((often, (emitters.roles, emitters.slots)), shape=(len(slots.roles), len(slots.slots)))
+    chances = view.parameters().chances[:-1]
+    kept = (slots.kinds[slots.cell_slots] != NUMBER) & (chances > 1e-4)
+    where = slots.cell_slots[kept], slots.cell_columns[kept]
+    gives = sparse.csr_array((chances[kept], where), shape=(len(slots.slots), len(corpus.words)))
+    return sparse.diags_array(1 / holds.sum(axis=1)).tocsr() @ holds @ gives
+
+
+def _chatter(contrasts: Floats, settings: Settings) -> float:
+    """The contrast that gives a line even odds of describing a candidate, rather than talking round one.
+
+    It grows with the share of lines that owe nothing to their candidates, found by maximum likelihood. It
+    fades where even a typical line has little contrast, since a low one is then no sign of anything.
+    """
+    share = 0.1
+    for _ in range(50):
+        share = float(np.mean(share / (share + (1 - share) * contrasts)))
+    clarity = min(float(np.median(contrasts)) / settings.clear_contrast, 1.0)
+    return settings.chatter * share * clarity**2
