@@ -159,7 +159,7 @@ def test_align_save_evaluate_parse(run, tmp_path):
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, scenarios)), encoding="utf-8")
     run("align", "test.jsonl", "--train", "train.jsonl", "--save", "m", "-o", "out.jsonl")
     assert run("align", "test.jsonl", "-m", "m").stdout == (tmp_path / "out.jsonl").read_text(encoding="utf-8")
-    assert json.loads(run("evaluate", "out.jsonl", "--gold", "test.jsonl").stdout)["f1"] > 90
+    assert json.loads(run("evaluate", "out.jsonl", "--gold", "test.jsonl").stdout)["f1"] > 95
     run("align", "test.jsonl", "-m", "m", "-o", "links.csv")
     assert len((tmp_path / "links.csv").read_text(encoding="utf-8").splitlines()) == 51
     assert '"probability": 1.0' in run("align", "test.jsonl", "-m", "m", "--known", "links.csv").stdout

@@ -75,7 +75,7 @@ def train(
             found,
             rows,
             label_vectors=kinds,
-            extractor=extractor and TupleExtractor(extractor, progress=console),
+            extractor=TupleExtractor(extractor, progress=console) if extractor else None,
             **settings,
         )
         annotator.save(output)

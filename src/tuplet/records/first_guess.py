@@ -88,6 +88,9 @@ def _credited_words(corpus: Corpus, settings: Settings) -> Floats:
     kinds, copies = slots.kinds[slots.cell_slots], np.append(slots.copies, 0)
 
     background = (np.bincount(corpus.layout.words, minlength=len(corpus.words)) + 0.5) / n_scenarios
+    # A rare word meets some slots often by chance. Taking a little off each of its counts undoes that.
+    frequencies = n_scenarios * background.take(slots.cell_columns, mode="clip")
+    discounts = (kinds == LEARNT) * settings.rare / (settings.rare + frequencies)
     rates = np.zeros(len(copies))
     rates[:-1] = np.where(
         kinds == LEARNT, background.take(slots.cell_columns, mode="clip") * n_scenarios / present.sum(), 0.02
@@ -106,7 +109,9 @@ def _credited_words(corpus: Corpus, settings: Settings) -> Floats:
             counts[fold] = 0
             if round_:
                 exposure = (1 + settings.guess_penalty) * (exposures.sum(axis=0) - exposures[fold]) + settings.smoothing
-                rates[:-1] = total[:-1].clip(0) / exposure[slots.cell_slots]
+                # The discount waits for half the rounds, since at first every cause has only a sliver of each word.
+                discount = discounts * (2 * round_ >= settings.guess_rounds)
+                rates[:-1] = (total[:-1] - discount).clip(0) / exposure[slots.cell_slots]
             rates[:-1][kinds == COPY] = 0
             model = rates, copies, copy_rates, background, worth
             _share_words(

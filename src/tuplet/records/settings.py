@@ -11,6 +11,7 @@ class Settings:
     # The first guess.
     guess_rounds: int = 20
     guess_penalty: float = 0.3  # how much more than chance a slot must raise a word's rate
+    rare: float = 100.0  # a word seen this often has half a sighting taken off each count
     bins: int = 20  # of a numeric field
     guess_words: float = 0.15  # credited words that give even odds,
     guess_share: float = 0.15  # plus this share of those of the line's best type
@@ -19,8 +20,8 @@ class Settings:
     alike: float = 2.0  # the weight of lines like this one, against its own 1
 
     # The mixture.
-    seeded_rounds: int = 3  # with the links held at the first guess
-    rounds: int = 14
+    seeded_rounds: int = 2  # with the links held at the first guess
+    rounds: int = 12
     untyped_rounds: int = 2  # before a type may have its own rate of mention
     anchor: float = 0.25  # the power of the first guess that stays in the prior while training
     contexts: int = 50  # the commonest words, each of which has its own say in what follows
