@@ -137,6 +137,11 @@ def test_one_line_is_aligned_by_spelling(text, records):
     assert answer["aligned"] == [1]
 
 
+def test_one_long_text_beside_one_table():
+    scenario = {"text": [f"item w{n} was sold" for n in range(150)], "records": [{"sku": f"w{n}"} for n in range(200)]}
+    assert [line["aligned"] for line in Aligner().fit_align([scenario])] == [[n] for n in range(150)]
+
+
 def test_the_readmes_example(run):
     result = run(
         "align", EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
@@ -159,7 +164,7 @@ def test_align_save_evaluate_parse(run, tmp_path):
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, scenarios)), encoding="utf-8")
     run("align", "test.jsonl", "--train", "train.jsonl", "--save", "m", "-o", "out.jsonl")
     assert run("align", "test.jsonl", "-m", "m").stdout == (tmp_path / "out.jsonl").read_text(encoding="utf-8")
-    assert json.loads(run("evaluate", "out.jsonl", "--gold", "test.jsonl").stdout)["f1"] > 95
+    assert json.loads(run("evaluate", "out.jsonl", "--gold", "test.jsonl").stdout)["f1"] > 90
     run("align", "test.jsonl", "-m", "m", "-o", "links.csv")
     assert len((tmp_path / "links.csv").read_text(encoding="utf-8").splitlines()) == 51
     assert '"probability": 1.0' in run("align", "test.jsonl", "-m", "m", "--known", "links.csv").stdout

@@ -83,8 +83,8 @@ def _credited_words(corpus: Corpus, settings: Settings) -> Floats:
     n_scenarios = present.shape[0]
     exposures = np.array([present[fold::folds].sum(axis=0) for fold in range(folds)])
     role_exposures = slots.occurrences(corpus, emitters.roles, len(slots.roles)).sum(axis=0)
-    # A slot that every scenario has explains nothing.
-    worth = np.where(slots.kinds == NUMBER, 1, 1 - present.sign().mean(axis=0))
+    # A slot that every scenario has explains nothing, once there are enough scenarios to tell.
+    worth = np.where(slots.kinds == NUMBER, 1, 1 - present.sign().sum(axis=0) / (n_scenarios + settings.smoothing))
     kinds, copies = slots.kinds[slots.cell_slots], np.append(slots.copies, 0)
 
     background = (np.bincount(corpus.layout.words, minlength=len(corpus.words)) + 0.5) / n_scenarios
@@ -97,35 +97,25 @@ def _credited_words(corpus: Corpus, settings: Settings) -> Floats:
     )
     copy_rates = np.full(len(slots.roles), 0.3)
     counts, credit = np.zeros((folds, len(copies)), np.float32), np.zeros(len(corpus.link_lines))
+    by_background = np.zeros((folds, len(background)))
     for round_ in range(settings.guess_rounds):
-        by_role, by_background, total = (
-            np.zeros_like(copy_rates),
-            np.zeros_like(background),
-            counts.sum(axis=0, dtype=float),
-        )
+        by_role, total = np.zeros_like(copy_rates), counts.sum(axis=0, dtype=float)
         credit[:] = 0
         for fold in range(folds):
+            scenarios = np.arange(fold, n_scenarios, folds)
             total -= counts[fold]
-            counts[fold] = 0
+            counts[fold] = by_background[fold] = 0
             if round_:
                 exposure = (1 + settings.guess_penalty) * (exposures.sum(axis=0) - exposures[fold]) + settings.smoothing
                 # The discount waits for half the rounds, since at first every cause has only a sliver of each word.
                 discount = discounts * (2 * round_ >= settings.guess_rounds)
                 rates[:-1] = (total[:-1] - discount).clip(0) / exposure[slots.cell_slots]
+                background = (by_background.sum(axis=0) + 0.1) / (n_scenarios - len(scenarios) + 1)
             rates[:-1][kinds == COPY] = 0
             model = rates, copies, copy_rates, background, worth
-            _share_words(
-                np.arange(fold, n_scenarios, folds),
-                corpus.layout,
-                emitters,
-                *model,
-                counts[fold],
-                by_role,
-                by_background,
-                credit,
-            )
+            _share_words(scenarios, corpus.layout, emitters, *model, counts[fold], by_role, by_background[fold], credit)
             total += counts[fold]
-        background, copy_rates = (by_background + 0.1) / n_scenarios, (by_role + 0.3) / (role_exposures + 1)
+        copy_rates = (by_role + 0.3) / (role_exposures + 1)
     return credit
 
 
