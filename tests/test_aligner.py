@@ -10,6 +10,7 @@ from tuplet import Aligner
 from tuplet.errors import InputError
 from tuplet.evaluation.records import alignment_scores
 from tuplet.records.join import join_tables
+from tuplet.records.schema import Schema
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 GOODS = dict(
@@ -206,6 +207,13 @@ def test_a_join_matches_the_cross_product(tmp_path):
         ]
         for key, time in texts
     ]
+
+
+def test_numbers_as_spreadsheets_write_them(tmp_path):
+    paths = tables(tmp_path, "time,text\n1.5,hello", "time;kg\n0,5;10,5\n1,5;2e+01\n1,6;3")
+    (scenario,) = join_tables(*paths, time="time").scenarios
+    schema = Schema.infer(scenario.records, ignore=["time"])
+    assert [schema.facts(record).numbers for record in scenario.records] == [(("kg", 10.5),), (("kg", 20),)]
 
 
 def test_of_identical_records_the_nearest_is_taken(run, tmp_path):

@@ -1,13 +1,11 @@
 """CandidateRanker: learn to rank labels when each row comes with only a set of candidates."""
 
-import os
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
@@ -27,10 +25,9 @@ from tuplet.estimators.fitting import (
     warn_unless_optimal,
 )
 from tuplet.estimators.risks import misordered
-from tuplet.estimators.saving import restore, to_file
+from tuplet.estimators.saving import Estimator
 from tuplet.estimators.selection import Strengths, held_out_rows, search
 from tuplet.estimators.targets import label_array, sorted_labels
-from tuplet.io.model_file import read_model, write_model
 from tuplet.progress import SILENT, Progress
 
 _EXACT_LABELS = 256  # up to here the likelihood sums over every label
@@ -38,7 +35,7 @@ _SAMPLED = 128  # negatives per row, by default, past that
 _PAIRS_AT_ONCE = 2_000_000
 
 
-class CandidateRanker(BaseEstimator):
+class CandidateRanker(Estimator):
     """Scores a label for a row as xᵀ W ψ(label) + uᵀ f(row, label), and learns from candidate sets alone.
 
     Candidate sets are a boolean or sparse (n, labels) mask, or a collection of labels for each row.
@@ -186,20 +183,6 @@ class CandidateRanker(BaseEstimator):
         pairs = self._pairs(self._candidates(y, X))
         scores = self._scores(X, 0, pairs.starts, pairs.labels, pair_features)
         return 1 - float(np.nanmean(misordered(pairs.starts, pairs.splits, scores)))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file, which `tuplet.load` opens."""
-        check_is_fitted(self, "coef_")
-        write_model(path, to_file(self))
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        return restore(cls(), read_model(path, cls.KIND))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
-        return tags
 
     def _typical(self, loss: RankingLoss) -> float:
         return PENALTIES[self.penalty][0].typical_strength(loss.curvature[0], loss.total_weight) or 1.0

@@ -1,6 +1,5 @@
 """ChainCRF: tuples from feature vectors, by a bilinear conditional random field."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Self
@@ -8,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
@@ -27,10 +25,9 @@ from tuplet.estimators.fitting import (
     counter,
     warn_unless_optimal,
 )
-from tuplet.estimators.saving import restore, to_file
+from tuplet.estimators.saving import Estimator
 from tuplet.estimators.selection import Strengths, held_out_rows, search
 from tuplet.estimators.targets import Targets, label_array, read_targets, sorted_labels
-from tuplet.io.model_file import read_model, write_model
 from tuplet.progress import SILENT, Progress
 
 
@@ -47,7 +44,7 @@ class HeldOut(NamedTuple):
     potentials: Potentials  # the best model that was fitted without them
 
 
-class ChainCRF(BaseEstimator):
+class ChainCRF(Estimator):
     """A distribution over tuples, with a bilinear score for each field and each pair of neighbours.
 
         score(x, y) = Σ_t [ xᵀ W_t ψ_t(y_t) + b_t(y_t) ] + Σ_t ψ_t(y_t)ᵀ Z_t ψ_{t+1}(y_{t+1})
@@ -189,20 +186,6 @@ class ChainCRF(BaseEstimator):
         check_consistent_length(chain.unary[0], range(targets.n_rows))
         tuples = targets.encode(self.classes_, self.order_)
         return -Likelihood(tuples, targets.n_rows).value(chain) / float(tuples.weights.sum())
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file, which `tuplet.load` opens."""
-        check_is_fitted(self, "potentials_")
-        write_model(path, to_file(self))
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        return restore(cls(), read_model(path, cls.KIND))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
-        return tags
 
     def _choose(self, loss: ChainLoss, held_out: Mask, kept: Mask, progress: Progress) -> tuple[Strengths, Blocks]:
         """The strengths, and a start for the final fit."""

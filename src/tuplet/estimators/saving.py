@@ -1,33 +1,45 @@
-"""A fitted estimator as a model file, with every setting, so that a loaded one can be cloned and refitted."""
+"""The estimators' base class: a model file with every setting, so that a loaded one can be cloned and refitted."""
 
-from typing import Any, TypeVar
+import os
+from typing import Any, ClassVar, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from tuplet.core.potentials import Potentials
-from tuplet.io.model_file import ModelFile
+from tuplet.io.model_file import ModelFile, read_model, write_model
 from tuplet.io.values import from_json, to_json
 
-Estimator = TypeVar("Estimator")
 
+class Estimator(BaseEstimator):
+    KIND: ClassVar[str]
 
-def state_of(estimator: Any) -> dict[str, Any]:
-    """Its settings and fitted attributes as plain values, less the trial model of the search."""
-    state = {name: None if name == "held_out_" else value for name, value in vars(estimator).items()}
-    return state | ({"potentials_": vars(state["potentials_"])} if "potentials_" in state else {})
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which `tuplet.load` opens."""
+        check_is_fitted(self, "coef_")
+        arrays: dict[str, Any] = {}
+        write_model(
+            path, ModelFile(self.KIND, {name: to_json(value, arrays) for name, value in self.state().items()}, arrays)
+        )
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        file = read_model(path, cls.KIND)
+        return cls.from_state({name: from_json(value, file.arrays) for name, value in file.metadata.items()})
 
-def with_state(estimator: Estimator, state: dict[str, Any]) -> Estimator:
-    vars(estimator).update(
-        state | ({"potentials_": Potentials(**state["potentials_"])} if "potentials_" in state else {})
-    )
-    return estimator
+    def state(self) -> dict[str, Any]:
+        """Settings and fitted attributes as plain values, less the trial model of the search."""
+        state = {name: None if name == "held_out_" else value for name, value in vars(self).items()}
+        return state | {name: vars(value) for name, value in state.items() if isinstance(value, Potentials)}
 
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        estimator = cls()
+        for name, value in state.items():
+            setattr(estimator, name, Potentials(**value) if name == "potentials_" else value)
+        return estimator
 
-def to_file(estimator: Any) -> ModelFile:
-    arrays: dict[str, Any] = {}
-    return ModelFile(
-        estimator.KIND, {name: to_json(value, arrays) for name, value in state_of(estimator).items()}, arrays
-    )
-
-
-def restore(estimator: Estimator, file: ModelFile) -> Estimator:
-    return with_state(estimator, {name: from_json(value, file.arrays) for name, value in file.metadata.items()})
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags

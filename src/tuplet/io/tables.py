@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -13,6 +14,7 @@ from tuplet.errors import InputError
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
 _DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+%?\s*")
 _TITLE_ROWS = 20  # how far down a header may stand
 
 
@@ -52,7 +54,7 @@ def read_json_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
         for number, line in enumerate(file, start=1):
             if line.strip():
                 try:
-                    value = json.loads(line)
+                    value = json.loads(line, parse_constant=lambda _: None)  # NaN could not be written back as JSON
                 except json.JSONDecodeError as error:
                     raise InputError(
                         f"{path}, line {number}, is not JSON ({error.msg}). Each line must be one object."
@@ -115,6 +117,8 @@ def _read_delimited(path: Path, is_header: Callable[[Sequence[str]], bool], enco
                     return
                 if any(cell.strip() for cell in cells[len(keys) :]):
                     raise csv.Error(f"it has {len(cells)} cells under {len(keys)} columns")
+                if delimiter == ";":  # as spreadsheets save where the decimal mark is a comma
+                    cells = [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
                 if any(cell.strip() for cell in cells):
                     yield Row(line, dict.fromkeys(keys, "") | dict(zip(keys, cells, strict=False)), names)
         except csv.Error as error:

@@ -159,9 +159,7 @@ class Aligner:
         if self.method == "mixture":
             model["settings"] = None
         else:
-            from tuplet.estimators.saving import state_of
-
-            model["ranker"] = state_of(model["ranker"])
+            model["ranker"] = model["ranker"].state()
         options = {name: value for name, value in vars(self).items() if name[0] != "_" and name != "progress"}
         state = {
             "options": options | {"settings": asdict(self.settings)},
@@ -185,10 +183,9 @@ class Aligner:
             aligner._model = Mixture.restored(model, aligner.settings)
         else:
             from tuplet.estimators.candidate_ranker import CandidateRanker
-            from tuplet.estimators.saving import with_state
             from tuplet.records.ranked import Ranked
 
-            model["ranker"] = with_state(CandidateRanker(), model["ranker"])
+            model["ranker"] = CandidateRanker.from_state(model["ranker"])
             aligner._model = Ranked(**model)
         return aligner
 

@@ -1,6 +1,7 @@
 """Infer what kind of thing each field of the records holds, and read records accordingly."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from tuplet.text.terms import terms
 TYPE = "type"
 CATEGORY, NUMBER, TEXT, ID = "category", "number", "text", "id"
 
-_NUMERAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,14})(?:\.\d+)?%?")  # 007 is a code
+_NUMERAL = re.compile(
+    r"[-+]?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d?)?%?"
+)  # 007 is a code
 _ID_NAME = re.compile(r"(?:^|[_ .-])(?i:id|uuid|guid)$|[a-z](?:Id|ID)$")
 _TEXT_TERMS = 5  # a field whose values mostly differ, and are this long on average, is free text
 
@@ -41,6 +44,7 @@ def _leaves(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def _number(value: Any) -> float | None:
     if isinstance(value, str):
+        value = unicodedata.normalize("NFKC", value).replace("−", "-")
         return float(value.replace(",", "").rstrip("%")) if _NUMERAL.fullmatch(value) else None
     return (
         None if isinstance(value, bool) or not hasattr(value, "__float__") or not abs(value) < 1e300 else float(value)
