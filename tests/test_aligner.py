@@ -169,6 +169,9 @@ def test_align_save_evaluate_parse(run, tmp_path):
     run("align", "test.jsonl", "-m", "m", "-o", "links.csv")
     assert len((tmp_path / "links.csv").read_text(encoding="utf-8").splitlines()) == 51
     assert '"probability": 1.0' in run("align", "test.jsonl", "-m", "m", "--known", "links.csv").stdout
+    (tmp_path / "known.csv").write_text("id,record_id\n299,0\n", encoding="utf-8")  # only training has this id
+    run("align", "test.jsonl", "--train", "train.jsonl", "--known", "known.csv")
+    assert "not among its candidates" in run("align", "test.jsonl", "--known", "known.csv", status=2).stderr
     (tmp_path / "new.txt").write_text("sold 30 kites today\n", encoding="utf-8")
     run("parse", "new.txt", "-m", "m", "-o", "parsed.jsonl")
     (tmp_path / "meant.jsonl").write_text(

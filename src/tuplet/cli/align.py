@@ -90,6 +90,7 @@ def align(
     from tuplet.io.tables import table_suffix
     from tuplet.records.aligner import Aligner
     from tuplet.records.join import join_tables
+    from tuplet.records.links import Known
 
     joining = {name: options.pop(name) for name in _JOINING}
     train, save = options.pop("train"), options.pop("save")
@@ -122,11 +123,14 @@ def align(
     def results() -> Iterator[Any]:
         aligner = Aligner.load(model, console) if model else Aligner(**options, progress=console)
         aligner.record_id = None if records else record_id or aligner.record_id
-        if not model:
-            learnt = aligner.fit_align(train or scenarios, known, check_known=not train)
+        links = Known(known)
+        if model:
+            aligner.ignore += options["ignore"]
+        else:
+            learnt = aligner.fit_align(train or scenarios, links, check_known=not train)
             if save:
                 aligner.save(save)
-        yield from aligner.stream(scenarios, known) if model or train else learnt
+        yield from aligner.stream(scenarios, links) if model or train else learnt
 
     columns = {
         "id": "string",

@@ -17,7 +17,7 @@ from tuplet.records.links import Known, Links
 from tuplet.records.mixture import Mixture
 from tuplet.records.results import Alignment, alignments
 from tuplet.records.scenario import MAX_LINE, Scenario, Scenarios, read_scenarios
-from tuplet.records.schema import TYPE, Facts, Schema
+from tuplet.records.schema import ID, TYPE, Facts, Schema
 from tuplet.records.settings import Settings
 from tuplet.records.training import FEW_LINES, fit_mixture
 
@@ -76,21 +76,22 @@ class Aligner:
         self._examples: list[tuple[str, Facts]] = []
         self._parser: Any = None
 
-    def fit(self, scenarios: Scenarios, known: Links | None = None) -> Self:
+    def fit(self, scenarios: Scenarios, known: Links | Known | None = None) -> Self:
         """Learn from texts and their candidates. `known` holds confirmed (id, line, record id), or is a file."""
         self.fit_align(scenarios, known)
         return self
 
     def fit_align(
-        self, scenarios: Scenarios, known: Links | None = None, *, check_known: bool = True
+        self, scenarios: Scenarios, known: Links | Known | None = None, *, check_known: bool = True
     ) -> Iterator[Alignment]:
         """Learn now, and give the same scenarios' alignments.
 
         This beats `fit` then `align`, because no scenario is judged by the word counts of its own text.
         """
-        found, links = list(self._read(scenarios)), Known(known)
-        ignored = [*self.ignore, *filter(None, [self.record_id])]
-        self._schema = Schema.infer((r for scenario in found for r in scenario.records), ignored, self.type_field)
+        found, links = list(self._read(scenarios)), Known.given(known)
+        self._schema = Schema.infer(
+            (r for scenario in found for r in scenario.records), self._ignored(), self.type_field
+        )
         corpus = Corpus(found, self._schema, or_nothing=self.method == "mixture")
         confirmed = links.among(found, corpus)
         if check_known:
@@ -122,20 +123,21 @@ class Aligner:
         self._examples = [(lines[line], corpus.facts[record]) for line, record in pairs]
         return alignments(found, corpus, probabilities, chosen, links)
 
-    def align(self, scenarios: Scenarios, known: Links | None = None) -> list[Alignment]:
+    def align(self, scenarios: Scenarios, known: Links | Known | None = None) -> list[Alignment]:
         """For each line, the ids of the records that it describes, and every candidate's probability."""
         return list(self.stream(scenarios, known))
 
-    def stream(self, scenarios: Scenarios, known: Links | None = None) -> Iterator[Alignment]:
+    def stream(self, scenarios: Scenarios, known: Links | Known | None = None) -> Iterator[Alignment]:
         """`align`, in constant memory."""
-        model, remaining, links, done = self._fitted(), self._read(scenarios), Known(known), 0
+        model, remaining, links, done = self._fitted(), self._read(scenarios), Known.given(known), 0
+        schema = replace(self._schema, kinds=self._schema.kinds | dict.fromkeys(self._ignored(), ID))
         while chunk := list(islice(remaining, _CHUNK)):
             if isinstance(model, Mixture):
-                corpus = Corpus(chunk, self._schema, model.words, or_nothing=True)
+                corpus = Corpus(chunk, schema, model.words, or_nothing=True)
                 probabilities = model.align(corpus, links.among(chunk, corpus))
                 chosen = probabilities > 0.5
             else:
-                corpus, probabilities, chosen = model.align(chunk, self._schema, self.rule, self.together)
+                corpus, probabilities, chosen = model.align(chunk, schema, self.rule, self.together)
             yield from alignments(chunk, corpus, probabilities, chosen, links)
             self.progress.update("Aligning", done := done + len(chunk))
         links.check_all_used()
@@ -188,6 +190,9 @@ class Aligner:
             model["ranker"] = CandidateRanker.from_state(model["ranker"])
             aligner._model = Ranked(**model)
         return aligner
+
+    def _ignored(self) -> list[str]:
+        return [*self.ignore, *filter(None, [self.record_id])]
 
     def _fitted(self) -> Any:
         if self._model is None:

@@ -27,6 +27,11 @@ class Known:
             self._links[str(scenario)].add((line, str(record)))
         self._unused = {(scenario, *link) for scenario, found in self._links.items() for link in found}
 
+    @classmethod
+    def given(cls, links: "Links | Known | None") -> "Known":
+        """A caller who keeps one `Known` may spread its links over training and aligning."""
+        return links if isinstance(links, Known) else cls(links)
+
     def of(self, scenario: Scenario) -> set[tuple[int, int]]:
         """(line, the record's place among the candidates)."""
         if not (links := self._links.get(str(scenario.id))):

@@ -18,7 +18,6 @@ from tuplet.records.schema import Schema
 
 _MOST_WEIGHTS = 4_000_000  # n-grams × record features
 _MOST_RECORD_FEATURES = 1000
-_RIVALS = 50  # per candidate, under the full rule, unless the ranker was given its own number
 
 
 @dataclass
@@ -47,7 +46,7 @@ class Ranked:
         chosen, peaks = np.zeros(len(lines), bool), np.zeros(corpus.n_lines)
         chosen[best], peaks[lines[best]] = True, scores[best]
         if rule == "full":
-            counts = np.ceil((ranker.negatives or _RIVALS) * np.diff(bounds)).astype(int)
+            counts = np.ceil(np.diff(bounds) * ranker.negatives).astype(int)
             known = corpus.layout.records[corpus.layout.candidate_starts[-2] :]
             drawn = np.random.default_rng(ranker.random_state).choice(
                 known, counts.sum(), p=self.pool_counts / self.pool_counts.sum()
