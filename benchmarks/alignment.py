@@ -189,7 +189,6 @@ def constants():
     dev, first, second = read("weather/dev.jsonl.gz"), *games()[:2]
     train, texts = random.Random(0).sample(read("weather/train.jsonl.gz"), 3000), read("webnlg/dev.jsonl.gz")
     changes = [{}] + [{f.name: type(f.default)(f.default * by)} for f in fields(Settings) for by in (0.5, 2)]
-    changes[changes.index({"shortlist": 16})] = {"shortlist": 11}  # the work doubles with each record
     for change in changes:
         aligner = Aligner(settings=replace(Settings(), **change))
         sets = {

@@ -26,7 +26,7 @@ class Settings:
     anchor: float = 0.25  # the power of the first guess that stays in the prior while training
     contexts: int = 50  # the commonest words, each of which has its own say in what follows
     first_weight: float = 0.1  # of a role, against the background's 1
-    shortlist: int = 8  # records per line, whose subsets are enumerated
+    shortlist: int = 6  # records per line, whose subsets are enumerated
 
     # Abstaining.
     chatter: float = 280.0  # the contrast asked of a line, per unit share of lines that describe nothing
