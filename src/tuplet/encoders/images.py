@@ -12,7 +12,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from tuplet.io.photo_files import HEIF_SUFFIXES, RAW_SUFFIXES
 
 # A JPEG is decoded at 1/2, 1/4 or 1/8 scale while this many pixels remain for each one of the input.
-_OVERSAMPLING = 3
+# With fewer, some vectors of 12-megapixel photos fell under a cosine of 0.999 to those of a full decode.
+_OVERSAMPLING = 8
 _RAW_TURNS = {3: Image.Transpose.ROTATE_180, 5: Image.Transpose.ROTATE_90, 6: Image.Transpose.ROTATE_270}
 
 
