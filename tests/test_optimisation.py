@@ -27,7 +27,7 @@ def problem(seed, unknown=0.4, rows=12):
     features, vectors = [matrix(rows) for _ in sizes], [matrix(size) for size in sizes]
     labels = random.integers(sizes, size=(3 * rows, len(sizes)))
     labels[random.random(labels.shape) < unknown] = UNKNOWN
-    tuples = Tuples(random.integers(rows, size=len(labels)), labels, random.uniform(0.5, 2, len(labels)))
+    tuples = Tuples(np.sort(random.integers(rows, size=len(labels))), labels, random.uniform(0.5, 2, len(labels)))
     priors = [random.normal(size=(features[0].shape[1], sizes[0]))] + [None] * (len(sizes) - 1)
     loss = ChainLoss(features, vectors, tuples, priors)
     return loss, [random.normal(0, 0.5, block.shape) for block in loss.start()], features, tuples
@@ -46,8 +46,8 @@ def test_the_loss_is_the_likelihood_of_what_is_known(seed):
     )
     assert loss(blocks)[0] == pytest.approx(expected)
     assert loss.value(blocks) == pytest.approx(expected)
-    first = np.arange(12) < 5
-    assert loss.of_rows(first).value(blocks) + loss.of_rows(~first).value(blocks) == pytest.approx(expected)
+    halves = np.split(np.random.default_rng(0).permutation(12), [5])
+    assert sum(loss.of_rows(rows).value(blocks) for rows in halves) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(16))

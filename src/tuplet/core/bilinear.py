@@ -6,52 +6,62 @@ close to the outer product of the two sides' energies, which the solvers use as 
 rotation also drops every direction that the data lacks: a side is never wider than it is long.
 """
 
+from collections.abc import Iterator
 from copy import copy
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Mask, Matrix
+from tuplet.core.arrays import Floats, Ints, Mask, Matrix, eigh, row_blocks
 
 
 class Side:
     """One side's vectors, a row each, centred on their weighted mean and, if dense, on principal axes.
 
     Sparse vectors stay sparse: they are centred inside each product, and not rotated. A model with no bias
-    to take up the constant must not be `centred`.
+    to take up the constant must not be `centred`. Only a product copies the vectors, and only its own rows,
+    so they may be a memory-mapped file.
     """
 
     def __init__(self, vectors: Matrix, weights: Floats, centred: bool = True) -> None:
-        shares = (weights / weights.sum()).astype(vectors.dtype)
-        self.mean: Floats = (centred * weights / weights.sum() @ vectors).astype(vectors.dtype)
+        self._vectors, self._rows = vectors, np.arange(vectors.shape[0])
+        shares = weights / weights.sum()
+        blocks = row_blocks(*vectors.shape, whole=sparse.issparse(vectors))
+        mean = sum(shares[block] @ vectors[block] for block in blocks)
+        self.mean: Floats = np.asarray(centred * mean, dtype=vectors.dtype)
         self.axes: Floats | None = None
+        self._identity = False
         if sparse.issparse(vectors):
-            self._matrix = vectors
-            self.energy: Floats = np.maximum(shares @ vectors.power(2) - self.mean**2, 0)
+            self.energy: Floats = np.maximum(shares.astype(vectors.dtype) @ vectors.power(2) - self.mean**2, 0)
+            self._identity = vectors.nnz == vectors.shape[0] == vectors.shape[1] and (vectors.diagonal() == 1).all()
         else:
-            shifted = vectors - self.mean
-            self.axes, self.energy = _principal_axes(shifted * np.sqrt(shares)[:, None], self.mean)
-            self._matrix = shifted @ self.axes
+            self.axes, self.energy = _principal_axes(vectors, self.mean, shares)
 
-    def of_rows(self, kept: Mask) -> "Side":
+    def of_rows(self, kept: Mask | Ints) -> "Side":
         """Some of the vectors, in the same coordinates."""
         part = copy(self)
-        part._matrix = self._matrix[kept]
+        part._rows, part._identity = self._rows[kept], False
+        vars(part).pop("_matrix", None)
         return part
+
+    @cached_property
+    def _matrix(self) -> Matrix:
+        vectors = self._vectors[self._rows]
+        return vectors if self.axes is None else (vectors - self.mean) @ self.axes
 
     def times(self, coefficients: Floats) -> Floats:
         """(rows, width) @ (width, k)."""
-        product = self._matrix @ coefficients
-        if self.axes is None:
-            product -= self.mean @ coefficients
-        return product
+        product = coefficients if self._identity else self._matrix @ coefficients
+        return product - self.mean @ coefficients if self.axes is None else product
 
     def transposed_times(self, gradient: Floats) -> Floats:
         """(width, rows) @ (rows, k)."""
-        product = self._matrix.T @ gradient
-        if self.axes is None:
-            product -= np.outer(self.mean, gradient.sum(axis=0))
-        return product
+        product = gradient if self._identity else self._matrix.T @ gradient
+        if self.axes is not None:
+            return product
+        shift = np.multiply(self.mean[:, None], gradient.sum(axis=0), out=np.empty_like(product))
+        return np.subtract(product, shift, out=shift)
 
     def rotate(self, coefficients: Floats) -> Floats:
         """Coefficients on the caller's columns, as coefficients on this side's."""
@@ -62,14 +72,18 @@ class Side:
         return coefficients if self.axes is None else self.axes @ coefficients
 
 
-def _principal_axes(matrix: Floats, mean: Floats) -> tuple[Floats, Floats]:
-    """Right singular vectors as columns, and squared singular values, from the smaller Gram matrix."""
-    precise = matrix.astype(float)
-    wide = matrix.shape[1] > matrix.shape[0]
-    energy, axes = np.linalg.eigh(precise @ precise.T if wide else precise.T @ precise)
+def _principal_axes(vectors: Floats, mean: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The weighted covariance's eigenvectors as columns, and its eigenvalues, from the smaller Gram matrix."""
+    wide = vectors.shape[1] > vectors.shape[0]
+
+    def parts() -> Iterator[Floats]:
+        for block in row_blocks(*vectors.shape, whole=wide):
+            yield (vectors[block] - mean) * np.sqrt(shares[block])[:, None]
+
+    energy, axes = eigh(sum(part @ part.T if wide else part.T @ part for part in parts()))
     # What is left of a constant column after centring is rounding, and so are the smallest eigenvalues.
     kept = energy > max(energy[-1] * 1e-14, float(np.square(np.finfo(mean.dtype).eps * mean).sum()))
     energy, axes = energy[kept], axes[:, kept]
     if wide:
-        axes = precise.T @ axes / np.sqrt(energy)
-    return axes.astype(matrix.dtype), energy.astype(matrix.dtype)
+        axes = next(parts()).T @ axes / np.sqrt(energy)
+    return axes.astype(vectors.dtype), energy.astype(vectors.dtype)

@@ -16,8 +16,6 @@ import numpy as np
 
 from tuplet.core.arrays import Floats, Ints, Mask
 
-_CACHED_ENTRIES = 1 << 16  # a block of scores this large stays in a core's own cache
-
 
 class Expectations(NamedTuple):
     """log Z per row, and the gradient of Σ_i weight_i log Z_i with respect to the scores."""
@@ -58,6 +56,14 @@ class Chain:
                 raise ValueError(f"Field {field} is left with no allowed label.")
         return Chain(unary, self.pairwise)
 
+    def narrowed(self, labels: Mapping[int, Ints]) -> "Chain":
+        """The chain over only these labels of some fields. Its log Z, less this chain's, is their log-probability."""
+        kept = [labels.get(t, slice(None)) for t in range(len(self.unary))]
+        return Chain(
+            [scores[:, at] for scores, at in zip(self.unary, kept, strict=True)],
+            [table[left][:, right] for table, (left, right) in zip(self.pairwise, neighbours(kept), strict=True)],
+        )
+
     def log_partition(self) -> Floats:
         """log Σ_y exp score(y), of shape (n,). Costs O(n T L²)."""
         forward = self._forward()
@@ -81,7 +87,8 @@ class Chain:
             message *= beta
             message /= sums[t][:, None]
             if pairs:
-                counts.insert(0, tables[t - 1] * (alphas[t - 1].T @ message))
+                counts.insert(0, alphas[t - 1].T @ message)
+                counts[0] *= tables[t - 1]
             beta = message @ tables[t - 1].T
         alphas[0] *= beta
         found = Expectations(log_partition, alphas, counts)
@@ -93,31 +100,17 @@ class Chain:
         """The k best tuples of each row, best first: labels (n, k, T) and scores (n, k).
 
         k is cut to the number of tuples. Where a row allows fewer, the rest score −∞.
-
-        One max-plus pass from the right gives each label the score of its best completion. A beam
-        of width k ranked by that is exact, since a prefix of a top-k tuple is a top-k prefix. This
-        costs O(n T L (L + k)), against O(n T L² k) for a k-best Viterbi.
         """
-        ahead = [self.unary[-1]]
-        for unary, table in zip(self.unary[-2::-1], self.pairwise[::-1], strict=True):
-            ahead.insert(0, unary + _max_plus(ahead[0], table))
-        rows = np.arange(len(self))[:, None]
-        paths = np.zeros((len(self), 1, 0), dtype=np.intp)
-        scores = np.zeros((len(self), 1), dtype=ahead[0].dtype)
-        for t, unary in enumerate(self.unary):
-            stepped = scores[:, :, None] + (
-                self.pairwise[t - 1][paths[:, :, -1]] if t else np.zeros_like(unary[:, None])
-            )
-            ranked = (stepped + ahead[t][:, None]).reshape(len(self), stepped.shape[1] * unary.shape[1])
-            prefix, label = np.divmod(_largest(ranked, k), unary.shape[1])
-            scores = stepped[rows, prefix, label] + unary[rows, label]
-            paths = np.concatenate([paths[rows, prefix], label[:, :, None]], axis=2)
-        return paths, scores
+        from tuplet.core.decoding import best_tuples  # Numba is slow to import, and sums never need it
+
+        return best_tuples(self.unary, self.pairwise, k)
 
     def _forward(self) -> _Forward:
         dtype = np.result_type(*self.unary, *self.pairwise)
-        tables = [np.exp(table - table.max()) for table in self.pairwise]
-        log_partition = np.full(len(self), sum(float(table.max()) for table in self.pairwise), dtype=float)
+        peaks = [table.max() for table in self.pairwise]
+        tables = [table - peak for table, peak in zip(self.pairwise, peaks, strict=True)]
+        tables = [np.exp(table, out=table) for table in tables]
+        log_partition = np.full(len(self), sum(map(float, peaks)), dtype=float)
         shrinkage = np.zeros(len(self))
         # Every factor is at most 1, so whatever underflowed is negligible beside a mass above this.
         floor = np.sqrt(np.finfo(dtype).tiny)
@@ -164,23 +157,3 @@ def _log_sum(scores: Floats) -> Floats:
     """log Σ exp over the first axis."""
     peak = scores.max(axis=0)
     return peak + np.log(np.exp(scores - peak).sum(axis=0))
-
-
-def _max_plus(scores: Floats, table: Floats) -> Floats:
-    """max_j (table[a, j] + scores[i, j]), of shape (n, L_a)."""
-    best = np.full((len(scores), len(table)), -np.inf, dtype=np.result_type(scores, table))
-    columns = np.ascontiguousarray(table.T)
-    size = max(1, _CACHED_ENTRIES // len(table))
-    for start in range(0, len(scores), size):
-        block, out = scores[start : start + size], best[start : start + size]
-        for j, column in enumerate(columns):
-            np.maximum(out, block[:, j, None] + column, out=out)
-    return best
-
-
-def _largest(scores: Floats, k: int) -> Ints:
-    """Columns of each row's k largest scores, largest first."""
-    k = min(k, scores.shape[1])
-    columns = np.sort(np.argpartition(-scores, k - 1, axis=1)[:, :k], axis=1)
-    order = np.argsort(-np.take_along_axis(scores, columns, axis=1), axis=1, kind="stable")
-    return np.take_along_axis(columns, order, axis=1)

@@ -8,11 +8,12 @@ Parameters travel as one list of blocks: T of W, T − 1 of Z, T of b, then one 
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from itertools import pairwise as neighbours
 
 import numpy as np
 
-from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
+from tuplet.core.arrays import Blocks, Floats, Ints, Matrix
 from tuplet.core.bilinear import Side
 from tuplet.core.chain import Chain
 from tuplet.core.likelihood import Likelihood, Tuples
@@ -35,36 +36,40 @@ class ChainLoss:
         self._observation = min(1.0, float(tuples.weights.mean()))  # weights may have been scaled to sum to 1
         self._observe(tuples, features[0].shape[0])
         distinct = {id(x): x for x in features}
-        sides = {key: Side(x, self._likelihood.row_weights) for key, x in distinct.items()}
+        sides = {key: Side(x, np.bincount(tuples.rows, tuples.weights, self._n_rows)) for key, x in distinct.items()}
         self._inputs = [sides[id(x)] for x in features]
         self._labels = [Side(vectors, counts) for vectors, counts in zip(label_vectors, self._counts, strict=True)]
         self._priors = {t: prior for t, prior in enumerate(priors) if prior is not None}
         self._rotated = {t: self._inputs[t].rotate(prior) for t, prior in self._priors.items()}
-        self.curvature = self._curvature()
 
-    def of_rows(self, kept: Mask) -> "ChainLoss":
+    def of_rows(self, kept: Ints) -> "ChainLoss":
         """The loss of some rows, in the same coordinates, so that one's solution can start the other."""
         part = copy(self)
-        part._observe(self._tuples.of_rows(kept), int(kept.sum()))
+        part._observe(self._tuples.of_rows(kept), len(kept))
         sides = {side: side.of_rows(kept) for side in set(self._inputs)}
         part._inputs = [sides[side] for side in self._inputs]
-        part.curvature = part._curvature()
         return part
 
     def _observe(self, tuples: Tuples, n_rows: int) -> None:
-        self._tuples = tuples
-        self._likelihood = Likelihood(tuples, n_rows)
+        self._tuples, self._n_rows, self.observed = tuples, n_rows, np.unique(tuples.rows)
+        for stale in ("_likelihood", "curvature"):
+            vars(self).pop(stale, None)
         self.total_weight = float(tuples.weights.sum())
         # Half an observation for every label keeps rare and unseen ones in the metric.
         self._counts = [tuples.counts(t, size) + self._observation / 2 for t, size in enumerate(self._sizes)]
 
-    def _curvature(self) -> Blocks:
+    @cached_property
+    def _likelihood(self) -> Likelihood:
+        return Likelihood(self._tuples, self._n_rows)
+
+    @cached_property
+    def curvature(self) -> Blocks:
         """The Hessian's diagonal, roughly, where every row predicts the label frequencies."""
         pairs = [*zip(self._inputs, self._labels, strict=True), *neighbours(self._labels)]
-        blocks = [self.total_weight * np.outer(left.energy, right.energy) for left, right in pairs]
+        blocks = [np.outer(self.total_weight * left.energy, right.energy) for left, right in pairs]
         blocks += self._counts
         blocks += [self._inputs[t].energy @ prior**2 @ self._counts[t][:, None] for t, prior in self._rotated.items()]
-        return [block.astype(self._dtype) for block in blocks]
+        return [block.astype(self._dtype, copy=False) for block in blocks]
 
     def start(self) -> Blocks:
         """The label frequencies, and each prior as it was given."""
@@ -124,6 +129,16 @@ class ChainLoss:
         sides = zip(self._inputs + self._labels[:-1], blocks, self._labels + self._labels[1:], strict=False)
         found = [left.unrotate(right.unrotate(block.T).T) for left, block, right in sides]
         return found[:fields], found[fields:]
+
+    def blocks(self, ws: Blocks, zs: Blocks, biases: Blocks, strengths: Sequence[float]) -> Blocks:
+        """The inverse of `coefficients`, with the biases of `potentials`, and a strength for each field."""
+        sides = zip(self._inputs + self._labels[:-1], ws + zs, self._labels + self._labels[1:], strict=True)
+        found = [left.rotate(right.rotate(block.T).T) for left, block, right in sides]
+        found += [np.zeros_like(bias) for bias in biases] + [np.array([strengths[t]]) for t in self._priors]
+        found = [block.astype(self._dtype, order="C") for block in found]
+        for block, bias, shift in zip(self.split(found)[2], biases, self.potentials(found).biases, strict=True):
+            block += bias - shift
+        return found
 
     def _pairwise(self, zs: Blocks) -> list[Floats]:
         pairs = zip(neighbours(self._labels), zs, strict=True)

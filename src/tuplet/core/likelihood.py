@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints, Mask
+from tuplet.core.arrays import Floats, Ints, spread
 from tuplet.core.chain import Chain
 
 UNKNOWN = -1
@@ -20,16 +20,18 @@ UNKNOWN = -1
 
 @dataclass(frozen=True)
 class Tuples:
-    """m observed tuples, with their fields in chain order."""
+    """m observed tuples, in the order of their rows, with their fields in chain order."""
 
     rows: Ints  # (m,) the row that each belongs to
     labels: Ints  # (m, T), or UNKNOWN
     weights: Floats  # (m,)
 
-    def of_rows(self, kept: Mask) -> "Tuples":
+    def of_rows(self, kept: Ints) -> "Tuples":
         """The tuples of the kept rows, which are numbered afresh."""
-        mine = kept[self.rows]
-        return Tuples((np.cumsum(kept) - 1)[self.rows[mine]], self.labels[mine], self.weights[mine])
+        firsts = np.searchsorted(self.rows, kept)
+        sizes = np.searchsorted(self.rows, kept, side="right") - firsts
+        mine = spread(firsts, sizes)
+        return Tuples(np.repeat(np.arange(len(kept)), sizes), self.labels[mine], self.weights[mine])
 
     def counts(self, field: int, n_labels: int) -> Floats:
         """The total weight of each label of `field`."""
@@ -42,9 +44,9 @@ class _Counts:
 
     def __init__(self, first: Ints, second: Ints, weights: Floats) -> None:
         known = (first != UNKNOWN) & (second != UNKNOWN)
-        pairs, inverse = np.unique(np.stack([first[known], second[known]]), axis=1, return_inverse=True)
-        self.at = pairs[0], pairs[1]
-        self.weights = np.bincount(inverse.ravel(), weights[known], pairs.shape[1])
+        pairs, inverse = np.unique(first[known].astype(np.int64) << 32 | second[known], return_inverse=True)
+        self.at = pairs >> 32, pairs & 0xFFFFFFFF
+        self.weights = np.bincount(inverse, weights[known], len(pairs))
 
 
 class _Gap:

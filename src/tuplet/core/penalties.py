@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tuplet.core.arrays import Floats
+from tuplet.core.arrays import Floats, eigh
 
 # A strength that keeps a label with no example at a finite bias, and is worth far less than one observation.
 WEAK_RIDGE = 0.01
@@ -58,7 +58,7 @@ class NuclearNorm:
         threshold = step.item() * self.strength
         wide = block.shape[1] > block.shape[0]
         tall = (block.T if wide else block).astype(float)
-        squares, axes = np.linalg.eigh(tall.T @ tall)
+        squares, axes = eigh(tall.T @ tall)
         kept = squares > threshold**2
         values, axes = np.sqrt(squares[kept]), axes[:, kept]
         shrunk = (((tall @ axes) * (1 - threshold / values)) @ axes.T).astype(block.dtype)

@@ -1,12 +1,15 @@
 """A fitted chain model with its label vectors multiplied in: all that prediction needs."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from tuplet.core.arrays import Floats, Matrix
 from tuplet.core.chain import Chain
+
+_MOST_FACTORED = 2000  # the shorter side of a matrix whose rank is worth finding
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,9 @@ class Potentials:
 
     def chain(self, features: Sequence[Matrix]) -> Chain:
         """The distributions for rows with these features, one matrix per field."""
-        unary = [x @ w + b for x, w, b in zip(features, self.weights, self.biases, strict=True)]
+        unary = [x @ w for x, w in zip(features, self.weights, strict=True)]
+        for scores, bias in zip(unary, self.biases, strict=True):
+            scores += bias
         return Chain(unary, self.pairwise)
 
     def to_arrays(self) -> dict[str, Floats]:
@@ -33,12 +38,13 @@ def pack(name: str, matrices: Sequence[Floats]) -> dict[str, Floats]:
     """Matrices by name, each as two low-rank factors where those are smaller and lose only rounding."""
     arrays: dict[str, Floats] = {}
     for t, matrix in enumerate(matrices):
-        left, values, right = np.linalg.svd(matrix, full_matrices=False)
-        rank = int((values > 8 * np.finfo(matrix.dtype).eps * values.max(initial=0)).sum())
-        if rank * sum(matrix.shape) < matrix.size:
-            arrays |= {f"{name}.{t}": left[:, :rank] * values[:rank], f"{name}.{t}.right": right[:rank]}
-        else:
-            arrays[f"{name}.{t}"] = matrix
+        arrays[f"{name}.{t}"] = matrix
+        if min(matrix.shape) <= _MOST_FACTORED:
+            with suppress(np.linalg.LinAlgError):  # the matrix itself will do
+                left, values, right = np.linalg.svd(matrix, full_matrices=False)
+                rank = int((values > 8 * np.finfo(matrix.dtype).eps * values.max(initial=0)).sum())
+                if rank * sum(matrix.shape) < matrix.size:
+                    arrays |= {f"{name}.{t}": left[:, :rank] * values[:rank], f"{name}.{t}.right": right[:rank]}
     return arrays
 
 

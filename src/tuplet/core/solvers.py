@@ -15,10 +15,17 @@ import numpy as np
 from tuplet.core.arrays import Blocks, Floats
 from tuplet.core.penalties import Penalty
 
+# Where a whole block takes one step, the safe one suits only its stiffest entry. A step this much longer lies among
+# the entries' own, and with L-BFGS told each entry's curvature, plus a floor, a fit takes a third of the iterations.
+_REACH, _FLOOR = 10, 0.2
+
 
 class Loss(Protocol):
-    curvature: Blocks  # a rough diagonal of the Hessian
     total_weight: float  # how many observations the loss sums over
+
+    @property
+    def curvature(self) -> Blocks:
+        """A rough diagonal of the Hessian."""
 
     def __call__(self, blocks: Blocks) -> tuple[float, Blocks]:
         """The value and the gradient."""
@@ -27,13 +34,7 @@ class Loss(Protocol):
 class Solution(NamedTuple):
     blocks: Blocks
     history: list[float]  # the objective after each iteration
-    optimality: float
-
-
-class Solver(Protocol):
-    def __call__(
-        self, loss: Loss, penalties: Sequence[Penalty], start: Blocks, on_step: Callable[[], None] = ...
-    ) -> Solution: ...
+    optimality: float | None  # None where the solver has no such test
 
 
 class _Point(NamedTuple):
@@ -49,10 +50,14 @@ class _Point(NamedTuple):
 class _Problem:
     """The objective over one flat vector, in coordinates where the penalties' metric is the identity."""
 
-    def __init__(self, loss: Loss, penalties: Sequence[Penalty], curvature: Blocks) -> None:
+    def __init__(self, loss: Loss, penalties: Sequence[Penalty], curvature: Blocks, reach: float = _REACH) -> None:
         self._loss, self._penalties = loss, penalties
-        metrics = (penalty.metric(block) for penalty, block in zip(penalties, curvature, strict=True))
-        self._inverses = [1 / np.where(metric > 0, metric, 1) for metric in metrics]
+        self._inverses, preconditioners = [], []
+        for penalty, block in zip(penalties, curvature, strict=True):
+            shared = (metric := penalty.metric(block)).size < block.size
+            self._inverses.append((reach if shared else 1) / np.where(metric > 0, metric, 1))
+            preconditioners.append(1 / (block * self._inverses[-1] + _FLOOR) if shared else np.ones_like(block))
+        self.preconditioner = _flat(preconditioners)
         self._shapes = [block.shape for block in curvature]
         self._cuts = np.cumsum([block.size for block in curvature])[:-1]
         self.scale = _flat([np.broadcast_to(np.sqrt(m), s) for m, s in zip(self._inverses, self._shapes, strict=True)])
@@ -110,9 +115,9 @@ class Accelerated:
         history = [point.objective]
         pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=self.memory)
         while problem.optimality(point.subgradient) > self.tol and len(history) < self.max_iter:
-            move = _quasi_newton(point.subgradient, pairs, step)
+            move = _quasi_newton(point.subgradient, pairs, step, problem.preconditioner)
             for _ in range(3):
-                trial = problem.at(point.z + move, step)
+                trial = problem.at(point.z + move, 1.0)
                 if trial.objective <= point.objective + problem.slack(point):
                     change = trial.subgradient - point.subgradient
                     if (curvature := float(move @ change)) > 0:
@@ -129,24 +134,27 @@ class Accelerated:
 
     @staticmethod
     def _plain_step(problem: _Problem, point: _Point, step: float) -> tuple[_Point, float]:
-        """Halve `step` until the loss stays under its quadratic model."""
+        """Halve `step` until the loss stays under its quadratic model. The point's z is restated for a step of 1."""
         for _ in range(60):
             trial = problem.at(point.x - step * point.gradient, step)
             move = trial.x - point.x
             if trial.loss <= point.loss + point.gradient @ move + move @ move / (2 * step) + problem.slack(point):
-                return trial, step
+                return trial._replace(z=trial.x + (trial.z - trial.x) / step), step
             step /= 2
         raise FloatingPointError("No step lowers the loss. Scale the features down.")
 
 
-def _quasi_newton(subgradient: Floats, pairs: Sequence[tuple[Floats, Floats, float]], step: float) -> Floats:
+def _quasi_newton(
+    subgradient: Floats, pairs: Sequence[tuple[Floats, Floats, float]], step: float, preconditioner: Floats
+) -> Floats:
     """L-BFGS's two loops, over (move, change in the subgradient, their inner product)."""
     direction = -subgradient
     weights = []
     for move, change, curvature in reversed(pairs):
         weights.append(float(move @ direction) / curvature)
         direction -= weights[-1] * change
-    direction *= pairs[-1][2] / float(pairs[-1][1] @ pairs[-1][1]) if pairs else step
+    direction *= preconditioner
+    direction *= pairs[-1][2] / float(pairs[-1][1] @ (preconditioner * pairs[-1][1])) if pairs else step
     for (move, change, curvature), weight in zip(pairs, reversed(weights), strict=True):
         direction += (weight - float(change @ direction) / curvature) * move
     return direction
@@ -168,7 +176,7 @@ class Fobos:
         on_step: Callable[[], None] = lambda: None,
     ) -> Solution:
         largest = max(float(block.max(initial=0)) for block in loss.curvature)
-        problem = _Problem(loss, penalties, [np.full_like(block, largest) for block in loss.curvature])
+        problem = _Problem(loss, penalties, [np.full_like(block, largest) for block in loss.curvature], reach=1)
         to_shared_test = _Problem(loss, penalties, loss.curvature).scale / problem.scale
         point, optimality = problem.at_start(start), np.inf
         history: list[float] = []

@@ -1,6 +1,7 @@
 """CandidateRanker: learn to rank labels when each row comes with only a set of candidates."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,10 @@ from tuplet.estimators.fitting import (
     FLOATS,
     PENALTIES,
     SEARCH_SLACK,
+    as_floats,
+    carried,
     check_choices,
+    check_k,
     check_numbers,
     counter,
     warn_unless_optimal,
@@ -54,7 +58,7 @@ class CandidateRanker(Estimator):
         suits wrong candidates that come uniformly at random.
     classes : the labels. By default a mask's columns, or the labels seen, sorted.
     label_vectors : ψ, a dense or sparse matrix with a row for each class. By default, indicators.
-    tol, max_iter, random_state : as in `ChainCRF`. The seed also draws the negatives.
+    tol, max_iter, warm_start, random_state : as in `ChainCRF`. The seed also draws the negatives.
 
     Attributes
     ----------
@@ -78,6 +82,7 @@ class CandidateRanker(Estimator):
         label_vectors: Any = None,
         tol: float = 0.005,
         max_iter: int = 1000,
+        warm_start: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.loss = loss
@@ -89,6 +94,7 @@ class CandidateRanker(Estimator):
         self.label_vectors = label_vectors
         self.tol = tol
         self.max_iter = max_iter
+        self.warm_start = warm_start
         self.random_state = random_state
 
     def fit(
@@ -103,7 +109,8 @@ class CandidateRanker(Estimator):
         """Fit to features X and candidate sets y. A row with no candidates teaches nothing."""
         check_choices(self, loss=["likelihood", "hinge"], penalty=list(PENALTIES))
         check_numbers(self, c="auto", negatives=None, background=0, tol=0, max_iter=1)
-        X = validate_data(self, X, **FLOATS)
+        earlier = copy(self) if self.warm_start and hasattr(self, "coef_") else None
+        X = validate_data(self, as_floats(X), **FLOATS)
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         if y is None:
             raise InputError("CandidateRanker requires y to be passed, but the target y is None.")
@@ -129,13 +136,14 @@ class CandidateRanker(Estimator):
 
         held_out = held_out_rows(range(len(offered)) if groups is None else groups, self.random_state)
         self.held_out_scores_: dict[float, float] = {}
-        self.c_: Any = self.c
-        if self.c == "auto" and (offered & held_out).any() and (offered & ~held_out).any():
+        self.c_: Any = earlier.c_ if earlier is not None and self.c == "auto" else self.c
+        if self.c_ == "auto" and (offered & held_out).any() and (offered & ~held_out).any():
             self.c_ = self._choose(loss_of(offered & ~held_out)[0], *loss_of(offered & held_out), progress)
         loss = loss_of(offered)[0]
         self.c_ = self._typical(loss) if self.c_ == "auto" else float(self.c_)
         # From zero, not from the search's best: the likelihood is not convex, and c="auto" should equal c=c_.
-        solution = self._solve(loss, self.c_, loss.start(), self.tol, counter(progress, "Fitting"))
+        start = loss.start() if earlier is None else self._continued(earlier, inputs, loss.start())
+        solution = self._solve(loss, self.c_, start, self.tol, counter(progress, "Fitting"))
         warn_unless_optimal(solution, self.tol)
         self.history_, self.n_iter_, self.optimality_ = solution.history, len(solution.history), solution.optimality
         w, u, b = solution.blocks
@@ -163,8 +171,7 @@ class CandidateRanker(Estimator):
         self, X: Any, k: int = 5, candidates: Any = None, *, pair_features: PairFeatures | None = None
     ) -> NDArray[Any]:
         """(n, k) labels, best first, with k cut to the number of labels. None fills a short candidate set."""
-        if k < 1:
-            raise InputError(f"k is {k}, and must be 1 or more.")
+        check_k(k)
         if candidates is None:
             parts = self._all_scores(self._check(X), pair_features)
             return self.classes_[np.vstack([np.argsort(-part, axis=1, kind="stable")[:, :k] for part in parts])]
@@ -183,6 +190,16 @@ class CandidateRanker(Estimator):
         pairs = self._pairs(self._candidates(y, X))
         scores = self._scores(X, 0, pairs.starts, pairs.labels, pair_features)
         return 1 - float(np.nanmean(misordered(pairs.starts, pairs.splits, scores)))
+
+    def _continued(self, earlier: "CandidateRanker", inputs: Side, zeros: Blocks) -> Blocks:
+        """An earlier fit's parameters, on the present labels."""
+        w, b = earlier.coef_, earlier.intercept_
+        if self.label_vectors is None:
+            w, b = carried(w, earlier.classes_, self.classes_, 1), carried(b, earlier.classes_, self.classes_, 0)
+        if (*w.shape, len(earlier.pair_coef_)) != (len(inputs.mean), zeros[0].shape[1], len(zeros[1])):
+            raise InputError("warm_start needs features and label vectors as wide as those of the last fit.")
+        blocks = inputs.rotate(w), earlier.pair_coef_[:, None], (b + inputs.mean @ w)[: len(zeros[2])]
+        return [block.astype(zeros[0].dtype) for block in blocks]
 
     def _typical(self, loss: RankingLoss) -> float:
         return PENALTIES[self.penalty][0].typical_strength(loss.curvature[0], loss.total_weight) or 1.0
@@ -234,7 +251,7 @@ class CandidateRanker(Estimator):
 
     def _check(self, X: Any) -> Matrix:
         check_is_fitted(self, "coef_")
-        return validate_data(self, X, reset=False, **FLOATS)
+        return validate_data(self, as_floats(X), reset=False, **FLOATS)
 
     def _vectors(self) -> sparse.csr_array:
         if self.label_vectors is None:

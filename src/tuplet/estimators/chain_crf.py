@@ -1,7 +1,8 @@
 """ChainCRF: tuples from feature vectors, by a bilinear conditional random field."""
 
-from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
-from tuplet.core.arrays import Blocks, Floats, Mask, Matrix
+from tuplet.core.arrays import Blocks, Floats, Mask, Matrix, row_blocks
 from tuplet.core.chain import Chain
 from tuplet.core.crf import ChainLoss
 from tuplet.core.likelihood import Likelihood
+from tuplet.core.minibatch import BATCH, Minibatch
 from tuplet.core.potentials import Potentials
 from tuplet.core.solvers import Accelerated, Fobos, Solution
 from tuplet.errors import InputError
@@ -20,7 +22,10 @@ from tuplet.estimators.fitting import (
     FLOATS,
     PENALTIES,
     SEARCH_SLACK,
+    as_floats,
+    carried,
     check_choices,
+    check_k,
     check_numbers,
     counter,
     warn_unless_optimal,
@@ -29,6 +34,21 @@ from tuplet.estimators.saving import Estimator
 from tuplet.estimators.selection import Strengths, held_out_rows, search
 from tuplet.estimators.targets import Targets, label_array, read_targets, sorted_labels
 from tuplet.progress import SILENT, Progress
+
+MAX_PAIRS = 250_000_000  # of neighbouring fields' labels, in all: three fields of 11,000 labels
+_MOST_EXACT = 1.5e11  # multiplications in one gradient, about a second of two cores
+_MOST_SCORES = 100_000_000  # rows × labels, which a whole gradient holds several times over
+_STEPS = 150  # of minibatches, at the least
+_MOST_SEARCHED = 1e7  # multiplications a row. Past this, a search by minibatches would take hours.
+
+
+def check_label_counts(sizes: Sequence[int]) -> None:
+    """Refuse a chain whose pairwise tables would not fit in memory."""
+    if sum(left * right for left, right in pairwise(sizes)) > MAX_PAIRS:
+        raise InputError(
+            f"The fields have {', '.join(f'{size:,}' for size in sizes)} labels, and the limit is {MAX_PAIRS:,} pairs "
+            "of neighbouring labels. Keep only the commoner ones."
+        )
 
 
 class TopK(NamedTuple):
@@ -63,9 +83,12 @@ class ChainCRF(Estimator):
     label_vectors : ψ, a dense or sparse matrix with a row for each class. By default, indicators.
     prior : a (features, classes) matrix W₀. It adds s × xᵀW₀ to the scores, with s learnt from 1,
         so that the penalty falls on the correction alone.
-    solver : "accelerated", or "fobos" for the paper's, whose first step is scaled by `step`.
+    solver : "accelerated"; "minibatch", for a ridge; "auto", the first unless the data is too large; or
+        "fobos" for the paper's, whose first step is scaled by `step`.
     tol, max_iter : stop when the optimality (see `tuplet.core.solvers`) is under `tol`, else warn.
-    random_state : seeds the held-out split, the only random choice.
+    passes : how often minibatches go through the rows. They take 150 steps at the least, and ignore `tol`.
+    warm_start : start from the last fit, and keep its strengths. Rows and labels may have been added.
+    random_state : seeds the held-out split and the minibatches.
 
     Attributes
     ----------
@@ -74,6 +97,7 @@ class ChainCRF(Estimator):
     prior_strengths_ : s for each field, 0 where it has no prior.
     c1_, c2_, held_out_ : the strengths used, and the search behind them, if there was one.
     history_, n_iter_, optimality_ : the final fit's objective by iteration, and where it stopped.
+    solver_ : the solver used.
     """
 
     KIND = "chain_crf"
@@ -88,10 +112,12 @@ class ChainCRF(Estimator):
         classes: Any = None,
         label_vectors: Any = None,
         prior: Any = None,
-        solver: str = "accelerated",
+        solver: str = "auto",
         step: float = 1.0,
         tol: float = 0.005,
         max_iter: int = 1000,
+        passes: int = 3,
+        warm_start: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
@@ -105,6 +131,8 @@ class ChainCRF(Estimator):
         self.step = step
         self.tol = tol
         self.max_iter = max_iter
+        self.passes = passes
+        self.warm_start = warm_start
         self.random_state = random_state
 
     def fit(
@@ -117,28 +145,36 @@ class ChainCRF(Estimator):
         on one side of the held-out split. The model takes X's precision: float32 is twice as fast.
         """
         self.check_settings()
+        earlier = copy(self) if self.warm_start and hasattr(self, "coef_") else None
         targets = read_targets(y, sample_weight)
         self.fields_, self.flat_ = targets.names, targets.flat
         self.order_ = [self._field(name) for name in (self.fields_ if self.order is None else self.order)]
         if sorted(self.order_) != list(range(len(self.fields_))):
             raise InputError(f"order is {self.order}, and must name each of {self.fields_} once.")
-        self.classes_ = self._classes(targets)
         features = self._features(X, reset=True)
+        self.classes_ = self._classes(targets)
+        check_label_counts([len(self.classes_[field]) for field in self.order_])
         check_consistent_length(features[0], range(targets.n_rows), groups)
         tuples = targets.encode(self.classes_, self.order_)
-        observed = np.bincount(tuples.rows, minlength=targets.n_rows) > 0
         loss = ChainLoss(features, self._label_vectors(features[0].dtype), tuples, self._priors(features))
 
-        held_out = held_out_rows(range(targets.n_rows) if groups is None else groups, self.random_state)
-        strengths, start = self._choose(loss, held_out & observed, ~held_out & observed, progress)
-        solution = self._solve(loss, strengths, start, self.tol, counter(progress, "Fitting"))
+        work, scores = self._size(features)
+        large = work * targets.n_rows > _MOST_EXACT or scores * targets.n_rows > _MOST_SCORES
+        automatic = "minibatch" if large and self.penalty == "ridge" else "accelerated"
+        self.solver_ = automatic if self.solver == "auto" else self.solver
+
+        self.held_out_: HeldOut | None = None
+        if earlier is not None:
+            strengths, start = self._continued(earlier, loss)
+        else:
+            held_out = held_out_rows(range(targets.n_rows) if groups is None else groups, self.random_state)
+            strengths, start = self._choose(loss, held_out, work, progress)
+        begun = earlier is not None or self.held_out_ is not None
+        steps = max(self.passes * len(loss.observed) // BATCH, _STEPS // 3 if begun else _STEPS)
+        solution = self._solve(loss, strengths, start, self.tol, steps, counter(progress, "Fitting"))
         warn_unless_optimal(solution, self.tol)
         self.c1_, self.c2_ = strengths
-        self.history_, self.n_iter_, self.optimality_ = (
-            solution.history,
-            len(solution.history),
-            solution.optimality,
-        )
+        self.history_, self.n_iter_, self.optimality_ = solution.history, len(solution.history), solution.optimality
         self.potentials_ = loss.potentials(solution.blocks)
         unary, self.pairwise_coef_ = loss.coefficients(solution.blocks)
         self.coef_ = self._by_field(unary)
@@ -164,30 +200,63 @@ class ChainCRF(Estimator):
         `given` fixes fields at one label each, and `allowed` limits fields to lists of labels.
         Probabilities are conditional on both.
         """
-        if not isinstance(k, Integral) or k < 1:
-            raise InputError(f"k is {k!r}, and must be a whole number of 1 or more.")
-        chain = self._chain(X, given, allowed)
-        paths, scores = chain.top_k(k)
+        check_k(k)
+        parts = [(*chain.top_k(k), chain.log_partition()) for _, chain in self._chains(X, given, allowed)]
+        paths, scores, log_partition = map(np.concatenate, zip(*parts, strict=True))
         possible = np.isfinite(scores[0])
         columns = self._by_field([self.classes_[field][paths[:, possible, t]] for t, field in enumerate(self.order_)])
         mixed = len({column.dtype for column in columns}) > 1
         labels = np.stack(columns, axis=2, dtype=object if mixed else None)
-        return TopK(labels, np.exp(np.minimum(scores[:, possible] - chain.log_partition()[:, None], 0)))
+        return TopK(labels, np.exp(np.minimum(scores[:, possible] - log_partition[:, None], 0)))
 
     def predict_marginals(
         self, X: Any, *, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None
     ) -> list[Floats]:
         """For each field, P(label | row), of shape (n, classes)."""
-        return self._by_field(self._chain(X, given, allowed).marginals())
+        parts = [chain.marginals() for _, chain in self._chains(X, given, allowed)]
+        return self._by_field([np.concatenate(field) for field in zip(*parts, strict=True)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The weighted mean log-likelihood of the tuples. A label that the model lacks counts as unknown."""
-        chain, targets = self._chain(X), read_targets(y, sample_weight)
-        check_consistent_length(chain.unary[0], range(targets.n_rows))
-        tuples = targets.encode(self.classes_, self.order_)
-        return -Likelihood(tuples, targets.n_rows).value(chain) / float(tuples.weights.sum())
+        check_is_fitted(self, "potentials_")
+        targets = read_targets(y, sample_weight)
+        tuples, total = targets.encode(self.classes_, self.order_), 0.0
+        for rows, chain in self._chains(X):
+            total -= Likelihood(tuples.of_rows(np.array(rows)), len(rows)).value(chain)
+        check_consistent_length(range(rows.stop), range(targets.n_rows))
+        return total / float(tuples.weights.sum())
 
-    def _choose(self, loss: ChainLoss, held_out: Mask, kept: Mask, progress: Progress) -> tuple[Strengths, Blocks]:
+    def _size(self, features: list[Matrix]) -> tuple[float, int]:
+        """For one row: the multiplications of a gradient, and the scores."""
+        sizes = [len(self.classes_[field]) for field in self.order_]
+        widths = [x.nnz / x.shape[0] if sparse.issparse(x) else x.shape[1] for x in features]
+        return 2 * np.dot(widths, sizes) + 3 * np.dot(sizes[1:], sizes[:-1]), sum(sizes)
+
+    def _continued(self, earlier: "ChainCRF", loss: ChainLoss) -> tuple[Strengths, Blocks]:
+        """An earlier fit's strengths, and its parameters on the present labels."""
+        if (earlier.fields_, earlier.order_) != (self.fields_, self.order_):
+            raise InputError("warm_start needs the same fields, in the same order, as the last fit.")
+        indicators = [vectors is None for vectors in self._per_field("label_vectors")]
+
+        def moved(values: Floats, field: int, axis: int) -> Floats:
+            return carried(values, earlier.classes_[field], self.classes_[field], axis) if indicators[field] else values
+
+        ws = [moved(earlier.coef_[field], field, 1) for field in self.order_]
+        zs = [
+            moved(moved(z, a, 0), b, 1) for z, (a, b) in zip(earlier.pairwise_coef_, pairwise(self.order_), strict=True)
+        ]
+        biases = [
+            carried(bias, earlier.classes_[field], self.classes_[field], 0)
+            for bias, field in zip(earlier.potentials_.biases, self.order_, strict=True)
+        ]
+        try:
+            start = loss.blocks(ws, zs, biases, [earlier.prior_strengths_[field] for field in self.order_])
+        except ValueError as error:
+            raise InputError("warm_start needs features and label vectors as wide as those of the last fit.") from error
+        pairs = ((self.c1, earlier.c1_), (self.c2, earlier.c2_))
+        return tuple(last if setting == "auto" else float(setting) for setting, last in pairs), start
+
+    def _choose(self, loss: ChainLoss, held_out: Mask, work: float, progress: Progress) -> tuple[Strengths, Blocks]:
         """The strengths, and a start for the final fit."""
         penalty, factor = PENALTIES[self.penalty]
         settings = (self.c1, self.c2)
@@ -198,47 +267,61 @@ class ChainCRF(Estimator):
             for setting, blocks in zip(settings, loss.split(loss.curvature)[:2], strict=True)
         )
         free = [index for index, setting in enumerate(settings[: len(self.fields_)]) if setting == "auto"]
-        self.held_out_: HeldOut | None = None
-        if not (free and held_out.any() and kept.any()):
+        held = held_out[loss.observed]
+        if not (free and held.any() and not held.all()):
             return guess, loss.start()
-        training, testing = loss.of_rows(kept), loss.of_rows(held_out)
+        training, testing = loss.of_rows(loss.observed[~held]), loss.of_rows(loss.observed[held])
+        if (minibatch := self.solver_ == "minibatch") and work > _MOST_SEARCHED:
+            free = []
         scores: dict[Strengths, float] = {}
         on_step = counter(progress, "Choosing the penalty")
 
         def fit(strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
-            blocks = self._solve(training, strengths, start, SEARCH_SLACK * self.tol, on_step).blocks
+            start = training.start() if minibatch else start  # or a later trial would win by its head start
+            blocks = self._solve(training, strengths, start, SEARCH_SLACK * self.tol, _STEPS, on_step).blocks
             scores[strengths] = -testing.value(blocks) / testing.total_weight
             return -scores[strengths], blocks
 
         strengths, best = search(fit, guess, free, training.start(), factor)
-        self.held_out_ = HeldOut(held_out, scores, training.potentials(best))
+        self.held_out_ = HeldOut(
+            np.isin(np.arange(len(held_out)), loss.observed[held]), scores, training.potentials(best)
+        )
         return strengths, best
 
     def _solve(
-        self, loss: ChainLoss, strengths: Strengths, start: Blocks, tol: float, on_step: Callable[[], None]
+        self, loss: ChainLoss, strengths: Strengths, start: Blocks, tol: float, steps: int, on_step: Callable[[], None]
     ) -> Solution:
-        solver = Fobos(tol, self.max_iter, self.step) if self.solver == "fobos" else Accelerated(tol, self.max_iter)
+        solver: Any = {
+            "accelerated": Accelerated(tol, self.max_iter),
+            "fobos": Fobos(tol, self.max_iter, self.step),
+            "minibatch": Minibatch(steps, self.random_state),
+        }[self.solver_]
         unary, pairwise = (PENALTIES[self.penalty][0](strength) for strength in strengths)
         return solver(loss, loss.penalties(unary, pairwise), start, on_step)
 
-    def _chain(self, X: Any, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None) -> Chain:
+    def _chains(
+        self, X: Any, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None
+    ) -> Iterator[tuple[range, Chain]]:
+        """The rows' distributions, a block at a time."""
         check_is_fitted(self, "potentials_")
-        chain = self.potentials_.chain(self._features(X, reset=False))
-        for name, labels in [
-            *(allowed or {}).items(),
-            *((name, [label]) for name, label in (given or {}).items()),
-        ]:
+        features = self._features(X, reset=False)
+        masks: dict[int, Mask] = {}
+        for name, labels in [*(allowed or {}).items(), *((name, [label]) for name, label in (given or {}).items())]:
             field = self._field(name)
             classes, wanted = self.classes_[field].tolist(), set(labels)
             if strangers := wanted.difference(classes):
                 raise InputError(f"Field {name!r} has no label {strangers.pop()!r}.")
-            chain = chain.restrict({self.order_.index(field): np.array([label in wanted for label in classes])})
-        return chain
+            t = self.order_.index(field)
+            masks[t] = np.array([label in wanted for label in classes]) & masks.get(t, True)
+        for block in row_blocks(n_rows := features[0].shape[0], sum(map(len, self.classes_))):
+            yield range(n_rows)[block], self.potentials_.chain([x[block] for x in features]).restrict(masks)
 
     def check_settings(self) -> None:
         """Refuse a bad setting now, as `fit` would."""
-        check_choices(self, penalty=list(PENALTIES), solver=["accelerated", "fobos"])
-        check_numbers(self, c1="auto", c2="auto", tol=0, step=1, max_iter=1)
+        check_choices(self, penalty=list(PENALTIES), solver=["auto", "accelerated", "minibatch", "fobos"])
+        check_numbers(self, c1="auto", c2="auto", tol=0, step=1, max_iter=1, passes=1)
+        if self.solver == "minibatch" and self.penalty != "ridge":
+            raise InputError('The solver "minibatch" takes only the penalty "ridge".')
 
     def _field(self, name: Any) -> int:
         if name not in self.fields_:
@@ -274,10 +357,10 @@ class ChainCRF(Estimator):
         if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
             if len(X) != len(self.fields_):
                 raise InputError(f"X has {len(X)} matrices, and needs one for each of {len(self.fields_)} fields.")
-            features = [check_array(X[field], **FLOATS) for field in self.order_]
+            features = [check_array(as_floats(X[field]), **FLOATS) for field in self.order_]
             check_consistent_length(*features)
         else:
-            features = [validate_data(self, X, reset=reset, **FLOATS)] * len(self.fields_)
+            features = [validate_data(self, as_floats(X), reset=reset, **FLOATS)] * len(self.fields_)
         widths = self._by_field([x.shape[1] for x in features])
         if not reset and widths != (fitted := self._by_field([len(w) for w in self.potentials_.weights])):
             raise InputError(f"The fields have {widths} features, and were fitted with {fitted}.")

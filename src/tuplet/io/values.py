@@ -8,8 +8,6 @@ import numpy as np
 from tuplet.core.potentials import pack, unpack
 from tuplet.errors import InputError
 
-_MOST_FACTORED = 2000  # the shorter side of a matrix whose rank is worth finding
-
 
 def to_json(value: Any, arrays: dict[str, Any]) -> Any:
     """`value` as JSON. Its numeric arrays are added to `arrays`."""
@@ -33,7 +31,7 @@ def to_json(value: Any, arrays: dict[str, Any]) -> Any:
     array, name = np.asarray(value), str(len(arrays))
     if array.dtype.kind not in "biuf":
         return {"labels": to_json(array.tolist(), arrays)}
-    factored = array.ndim == 2 and array.dtype in (np.float32, np.float64) and min(array.shape) <= _MOST_FACTORED
+    factored = array.ndim == 2 and array.dtype in (np.float32, np.float64)
     arrays |= pack(name, [array]) if factored else {f"{name}.0": array}
     return {"array": name}
 

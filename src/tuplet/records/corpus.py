@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints
+from tuplet.core.arrays import Floats, Ints, spread, starts
 from tuplet.records.scenario import Scenario
 from tuplet.records.schema import Facts, Schema
 from tuplet.text.terms import terms
@@ -40,16 +40,6 @@ class Layout(NamedTuple):
     records: Ints  # by candidate: its place in `Corpus.facts`
     words: Ints  # by token
     numbers: Floats  # by token, NaN for a word
-
-
-def starts(sizes: Any) -> Ints:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
-def spread(firsts: Ints, sizes: Ints) -> Ints:
-    """The ranges first, first + 1, … of these sizes, end to end."""
-    offsets = starts(sizes)
-    return np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], sizes)
 
 
 class Corpus:

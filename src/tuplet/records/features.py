@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Ints
-from tuplet.records.corpus import Corpus, Index, spread, starts
+from tuplet.core.arrays import Ints, spread, starts
+from tuplet.records.corpus import Corpus, Index
 from tuplet.records.schema import Facts
 from tuplet.text.spelling import row_products, trigrams
 from tuplet.text.terms import terms, value_terms

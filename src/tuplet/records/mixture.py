@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints
-from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Index, starts
+from tuplet.core.arrays import Floats, Ints, starts
+from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Index
 from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect
 from tuplet.records.schema import Facts
 from tuplet.records.settings import Settings

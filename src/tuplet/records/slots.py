@@ -13,8 +13,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints
-from tuplet.records.corpus import Corpus, Index, Layout, spread, starts
+from tuplet.core.arrays import Floats, Ints, spread, starts
+from tuplet.records.corpus import Corpus, Index, Layout
 from tuplet.records.schema import Facts
 from tuplet.text.spelling import similarity
 from tuplet.text.terms import value_terms

@@ -1,0 +1,134 @@
+"""What both estimators owe to scikit-learn's users: its checks, odd input, and continuing a fit."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.linalg
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tuplet import CandidateRanker, ChainCRF
+from tuplet.core import arrays
+from tuplet.errors import InputError, TupletError
+from tuplet.estimators import chain_crf
+
+both = pytest.mark.parametrize("kind", [ChainCRF, CandidateRanker])
+
+
+def data(rows=300, labels=4, seed=0):
+    random = np.random.default_rng(seed)
+    y = random.integers(labels, size=rows)
+    return np.eye(labels, 8)[y] * 2 + random.normal(size=(rows, 8)), y
+
+
+def cannot_apply(estimator):
+    if getattr(estimator, "c1", None) != "auto":
+        return {}
+    reason = "a repeated row may fall on both sides of the held-out split, and a weighted one cannot"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks([ChainCRF(), ChainCRF(c1=1.0), CandidateRanker()], expected_failed_checks=cannot_apply)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@both
+@pytest.mark.parametrize("form", [pd.DataFrame, sparse.csr_matrix])
+def test_a_pipeline_in_a_grid_search_survives_pickling(kind, form):
+    X, y = data()
+    grid = {f"{kind.__name__.lower()}__penalty": ["ridge", "nuclear"]}
+    search = GridSearchCV(make_pipeline(MaxAbsScaler(), kind()), grid, cv=2).fit(form(X), pd.Series(y))
+    assert (pickle.loads(pickle.dumps(search)).predict(form(X)) == y).mean() > 0.75
+
+
+@both
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN"), (np.inf, "infinity"), (1e200, "Scale")])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_features_that_are_not_finite_are_refused(kind, value, message):
+    X, y = data()
+    X[0, 0] = value
+    with pytest.raises((ValueError, FloatingPointError), match=message):
+        kind().fit(X, y)
+
+
+@both
+@pytest.mark.parametrize(("rows", "labels"), [(1, 4), (50, 1)])
+def test_one_row_or_one_label(kind, rows, labels):
+    X, y = data(rows, labels)
+    assert_array_equal(kind().fit(X, y).predict(X), y)
+
+
+def test_a_label_with_no_example_comes_last_and_k_is_cut():
+    X, y = data()
+    crf, ranker = ChainCRF(classes=[range(5)]).fit(X, y), CandidateRanker(classes=range(5)).fit(X, y)
+    for ranked in (crf.predict_top_k(X, 99).labels[:, :, 0], ranker.predict_top_k(X, 99)):
+        assert ranked.shape == (300, 5)
+        assert (ranked[:, 0] != 4).all()
+
+
+def test_an_empty_candidate_set_teaches_nothing_and_gets_no_answer():
+    X, y = data()
+    sets = [{label} for label in y]
+    ranker = CandidateRanker(c=1.0).fit(np.vstack([X, X[:9]]), sets + [set()] * 9)
+    assert_allclose(ranker.coef_, CandidateRanker(c=1.0).fit(X, sets).coef_, atol=1e-6)
+    assert ranker.predict(X[:2], [set(), {3}]).tolist() == [None, 3]
+
+
+@both
+def test_a_decomposition_that_fails_is_tried_another_way_and_then_reported(kind, monkeypatch, tmp_path):
+    def fail(*arguments, **settings):
+        raise np.linalg.LinAlgError
+
+    X, y = data()
+    expected = kind(penalty="nuclear").fit(X, y).predict(X)
+    monkeypatch.setattr(np.linalg, "eigh", fail)
+    monkeypatch.setattr(np.linalg, "svd", fail)
+    kind(penalty="nuclear").fit(X, y).save(tmp_path / "model")
+    assert (kind.load(tmp_path / "model").predict(X) == expected).mean() > 0.99
+    monkeypatch.setattr(scipy.linalg, "eigh", fail)
+    with pytest.raises(TupletError, match="did not converge"):
+        kind().fit(X, y)
+
+
+def test_too_many_labels_are_refused():
+    with pytest.raises(InputError, match="20,000, 20,000 labels"):
+        ChainCRF().fit(np.zeros((20_000, 1)), np.arange(40_000).reshape(-1, 2))
+
+
+@pytest.mark.parametrize(
+    "make", [lambda **s: ChainCRF(c1=1.0, c2=1.0, **s), lambda **s: CandidateRanker(c=1.0, **s)], ids=["crf", "ranker"]
+)
+def test_a_fit_continues_when_rows_and_labels_are_added(make):
+    X, y = data(2000, 6)
+    Y = np.column_stack([y, y // 2])
+    Y = Y if isinstance(make(), ChainCRF) else y
+    earlier = (y > 0) | (np.arange(2000) >= 1990)
+    few = earlier & (y > 0) & (np.arange(2000) < 1900)  # label 0 is new, so every other one moves along
+    warm = make(warm_start=True, tol=1e-4).fit(X[few], Y[few]).fit(X[earlier], Y[earlier])
+    cold = make(tol=1e-4).fit(X[earlier], Y[earlier])
+    assert warm.history_[-1] == pytest.approx(cold.history_[-1], rel=1e-4)
+    assert warm.history_[0] - cold.history_[-1] < 0.5 * (cold.history_[0] - cold.history_[-1])
+    assert warm.fit(X[earlier], Y[earlier]).n_iter_ <= 2
+    with pytest.raises(InputError, match="as wide"):
+        warm.fit(X[:, :5], Y)
+
+
+def test_minibatches_from_a_mapped_file_come_near_the_exact_fit(tmp_path, monkeypatch):
+    X, y = data(5000)
+    Y = np.column_stack([y, (X[:, 5] > 0) + y // 2])
+    exact = ChainCRF(c1=5.0, c2=1.0).fit(X, Y)
+    expected = exact.predict_top_k(X)
+    np.save(tmp_path / "X.npy", X.astype(np.float32))
+    monkeypatch.setattr(chain_crf, "_MOST_SCORES", 1000)
+    monkeypatch.setattr(arrays, "_ENTRIES_AT_ONCE", 3000)
+    crf = ChainCRF(c1=5.0, c2=1.0).fit(np.load(tmp_path / "X.npy", mmap_mode="r"), Y)
+    assert (exact.solver_, crf.solver_) == ("accelerated", "minibatch")
+    assert crf.score(X, Y) == pytest.approx(exact.score(X, Y), abs=0.02)
+    assert_array_equal(exact.predict_top_k(X).labels, expected.labels)  # in blocks, as it was at once
