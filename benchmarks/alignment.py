@@ -1,210 +1,215 @@
-"""Alignment, parsing and partial labels: python benchmarks/alignment.py [PART...]"""
+"""Tables 2 to 4 of "Label Ranking under Ambiguous Supervision", and the default aligner beside today's alternatives."""
 
-import argparse
-import gzip
-import json
 import random
-import string
-import tempfile
-import time
-from collections import defaultdict
 from dataclasses import fields, replace
-from pathlib import Path
+from functools import cache
+from itertools import chain
 
 import numpy as np
-from common import FLICKR, report, tuplet
-from scipy import sparse
-from scipy.io import loadmat
-from sklearn.model_selection import KFold
-from sklearn.svm import LinearSVC
 
-from tuplet import Aligner, CandidateRanker
-from tuplet.evaluation.records import alignment_scores
-from tuplet.records.corpus import Corpus
-from tuplet.records.ranked import unfitted
-from tuplet.records.scenario import read_scenarios
-from tuplet.records.schema import Schema
+from benchmarks.common import Score, cells, read, size
+from benchmarks.text_peers import PEERS, best_rule, decided, tf_idf
+from benchmarks.texts import answered, folds, games, gold_of, lines_of, part, sample, scores
+from tuplet import Aligner
 from tuplet.records.settings import Settings
 
-DATA = FLICKR.parent
+ROBOCUP = {"method": "arank", "negatives": 50, "C": 1e-2}
+WEATHER = {"method": "arank", "negatives": 1, "C": 1e-5, "drop": {"mode": "--"}, "rule": "candidates"}
 WIND = ["windSpeed", "windDir", "windChill"]
 
 
-def read(name):
-    with (gzip.open if name.endswith(".gz") else open)(DATA / name, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
+@cache
+def data_sets():
+    """Each is (training, scored) pairs. The first `choosing` pairs may choose settings, and `shown` are reported."""
+    weather = part("weather", "train")
+    return {
+        "RoboCup, opaque": (folds(opaque=True), 2, slice(None)),
+        "RoboCup, named": (folds(), 2, slice(None)),
+        "Weather": ([(weather, part("weather", "dev")), (weather, part("weather", "test"))], 1, slice(1, 2)),
+        "WebNLG dev": ([(part("webnlg", "train"), part("webnlg", "dev"))], 1, slice(None)),
+    }
 
 
-def games(opaque=False):
-    letters = random.Random(0)
-    names = defaultdict(lambda: "".join(letters.choices(string.ascii_lowercase, k=8)))
-    found = [read(f"robocup/{year}.jsonl") for year in range(2001, 2005)]
-    for scenario in (scenario for game in found for scenario in game if opaque):
-        scenario["records"] = [{field: names[value] for field, value in r.items()} for r in scenario["records"]]
+def pooled(pairs):
+    return [scenario for _, scored in pairs for scenario in scored]
+
+
+def across(pairs, **options):
+    return [line for train, test in pairs for line in Aligner(**options).fit(train).stream(test)]
+
+
+@cache
+def default(name):
+    pairs, _, shown = data_sets()[name]
+    return pooled(pairs[shown]), across(pairs[shown])
+
+
+def at_random(scenarios, drop=None):
+    shuffler, found = random.Random(0), []
+    for scenario in scenarios:
+        kept = [n for n, record in enumerate(scenario["records"]) if not drop or record.get("mode") != drop]
+        found += [((ranked := shuffler.sample(kept, len(kept)))[:1], ranked) for _ in lines_of(scenario)]
     return found
 
 
-def others(found, game):
-    return [scenario for other in found if other is not game for scenario in other]
+def second_paper():
+    robocup, train, test = pooled(folds(opaque=True)), part("weather", "train"), part("weather", "test")
+
+    def row(data, system, scenarios, answers, quoted):
+        return {"Data": data, "System": system} | cells(scores(scenarios, answers)) | {"Quoted from the paper": quoted}
+
+    def arank_on_weather(train, quoted):
+        aligner = Aligner(**WEATHER, together=WIND).fit(train)
+        first = row("Weather", "ARank, candidate-set rule", test, answered(aligner.stream(test)), quoted[0])
+        aligner.rule = "full"
+        return [first, row("Weather", "ARank, full-ranking rule", test, answered(aligner.stream(test)), quoted[1])]
+
+    def only_quoted(data, system, quoted):
+        return {"Data": data, "System": system, "Quoted from the paper": quoted}
+
+    held_out = [
+        row("RoboCup", "Random", robocup, at_random(robocup), "F1 48.0, top-k 59.0"),
+        only_quoted("RoboCup", "Krisper", "F1 67.0"),
+        only_quoted("RoboCup", "Liang and others", "F1 75.7"),
+        row("RoboCup", "ARank", robocup, answered(across(folds(opaque=True), **ROBOCUP)), "F1 83.0, top-k 91.9"),
+        row("RoboCup", "Tuplet's default", robocup, answered(default("RoboCup, opaque")[1]), ""),
+        row("Weather", "Random", test, at_random(test, drop="--"), "top-k 9.6"),
+        *arank_on_weather(train, ["F1 76.4, top-k 75.7", ""]),
+        row("Weather", "Tuplet's default", test, answered(default("Weather")[1]), ""),
+    ]
+    every, lines = test + part("weather", "dev") + train, sum(len(scenario["text"]) for scenario in test)
+    ours = answered(line for _, line in zip(range(lines), Aligner().fit_stream(every), strict=False))
+    on_all = [
+        row("RoboCup", "ARank", robocup, answered(Aligner(**ROBOCUP).fit_stream(robocup)), "83.7 [76.6 / 92.3]"),
+        only_quoted("RoboCup", "Liang and others", "80.5 [77.3 / 84.0]"),
+        row("RoboCup", "Tuplet's default", robocup, answered(Aligner().fit_stream(robocup)), ""),
+        *arank_on_weather(every, ["76.6 [78.0 / 75.3]", "72.4 [recall 68.8]"]),
+        only_quoted("Weather", "Liang and others", "75.0 [76.3 / 73.8]"),
+        row("Weather", "Tuplet's default", test, ours, ""),
+    ]
+    return {"tables 2 and 3": held_out, "table 4": on_all}
 
 
-def paired(answers, scenarios):
-    gold = [line for s in scenarios for line in (s["gold"] if isinstance(s["text"], list) else [s["gold"]])]
-    return list(zip(answers, gold, strict=True))
+def _hinted(by_line, scenarios):
+    """The paper's hint for Weather: a record whose mode is -- is no candidate."""
+    dropped = [np.array([r.get("mode") == "--" for r in s["records"]], bool) for s in scenarios for _ in lines_of(s)]
+    return [np.where(out, -np.inf, row) for row, out in zip(by_line, dropped, strict=True)]
 
 
-def score(name, pairs):
-    """F1, and how often the answers given about 0.9 (0.85 to 0.95) are right."""
-    scores = alignment_scores(pairs)
-    near = [c["id"] in gold for answer, gold in pairs for c in answer["candidates"] if 0.85 <= c["probability"] <= 0.95]
-    report(
-        name=name,
-        f1=scores["f1"],
-        top_k=scores["top_k_accuracy"],
-        right_at_09=float(np.mean(near or [0])),
-        at_09=len(near),
+def tuned(peer, pairs, choosing, shown):
+    """A peer's answers under the setting and the rule that do best, with gold in view, on the choosing pairs."""
+    fitted = {id(train): train for train, _ in pairs}
+    fitted = {key: peer(train) for key, train in fitted.items()}
+    found = [fitted[id(train)](test) for train, test in pairs]
+    for (_, test), settings in zip(pairs, found, strict=True):
+        if any("mode" in record for record in pairs[0][1][0]["records"]):
+            settings |= {f"{name}, with the hint": _hinted(by_line, test) for name, by_line in settings.items()}
+
+    def lines(setting, some):
+        return list(chain.from_iterable(settings[setting] for settings in found[some]))
+
+    rules = {name: best_rule(pooled(pairs[:choosing]), lines(name, slice(choosing))) for name in found[0]}
+    best = max(rules, key=lambda name: rules[name][0])
+    return decided(lines(best, shown), rules[best][1]), f"{best}; up to {rules[best][1][0]} a line"
+
+
+def text_alternatives():
+    table, details = [], []
+    for name, splits in data_sets().items():
+        scenarios, alignments = default(name)
+        ours = scores(scenarios, answered(alignments))
+        table.append({"Data": name, "System": "Tuplet", "F1": ours["F1"].cell})
+        for system, peer in PEERS.items():
+            answers, setting = tuned(peer, *splits)
+            f1 = scores(scenarios, answers)["F1"]
+            table.append(
+                {"Data": name, "System": system}
+                | cells({"F1": f1, "Tuplet's lead": ours["F1"] - f1})
+                | {"Setting": setting}
+            )
+        details.append(detail(name, scenarios, alignments))
+        if name.startswith("RoboCup"):
+            first = sum(map(len, games()[:2]))
+            details.append(detail(f"{name}, 2003–04", scenarios[first:], alignments[first:]))
+    details += [
+        detail(f"RoboCup {year} alone", game, Aligner().fit_align(game)) for year, game in enumerate(games(), 2001)
+    ]
+    return {"text alternatives": table, "aligner": details}
+
+
+def detail(name, scenarios, alignments):
+    gold = [ids for scenario in scenarios for ids in gold_of(scenario)]
+    near = [
+        [c["id"] in ids for c in line["candidates"] if 0.85 <= c["probability"] <= 0.95]
+        for line, ids in zip(alignments, gold, strict=True)
+    ]
+    right = Score.ratio([sum(line) for line in near], [len(line) for line in near])
+    found = scores(scenarios, answered(alignments))
+    return {"Data": name} | cells(
+        {"F1": found["F1"], "Top-k accuracy": found["Top-k accuracy"], "Right, of links given 0.85–0.95": right}
     )
 
 
-def across_games(name, found, **options):
-    pairs = [paired(Aligner(**options).fit(others(found, game)).align(game), game) for game in found]
-    score(name, [pair for game in pairs for pair in game])
-    score(f"{name}, 2003-04", pairs[2] + pairs[3])
-
-
-def robocup():
-    across_games("RoboCup opaque", games(opaque=True))
-    across_games("RoboCup named", games())
-    for year, game in enumerate(games(), start=2001):
-        score(f"RoboCup {year} alone", paired(Aligner().fit_align(game), game))
-
-
-def by_command(name, folder, test, *options):
-    with tempfile.TemporaryDirectory() as scratch:
-        output = Path(scratch, "out.jsonl")
-        _, seconds, peak = tuplet(
-            "align", DATA / folder / test, "--train", DATA / folder / "train.jsonl.gz", *options, "-o", output
-        )
-        report(name=name, seconds=seconds, peak_gb=peak)
-        score(name, paired(read(str(output)), read(f"{folder}/{test}")))
-
-
-def weather():
-    by_command("Weather test", "weather", "test.jsonl.gz")
-
-
-def webnlg():
-    by_command("WebNLG dev", "webnlg", "dev.jsonl.gz")
-
-
-def samples():
-    train, test = read("weather/train.jsonl.gz"), read("weather/test.jsonl.gz")
-    for seed in range(8):
-        score(
-            f"Weather test, sample {seed}",
-            paired(Aligner().fit(random.Random(seed).sample(train, 3000)).align(test), test),
-        )
-
-
-def arank():
-    across_games("ARank, RoboCup opaque", games(opaque=True), method="arank", negatives=50, C=1e-2)
-    hints = ["--drop", "mode=--", "--rule", "candidates", *(f"--together={kind}" for kind in WIND)]
-    by_command(
-        "ARank, Weather test", "weather", "test.jsonl.gz", "--method", "arank", "--negatives", 1, "-C", 1e-5, *hints
-    )
+def text_curves():
+    rows = []
+    for name, counts in (
+        ("RoboCup, named", [50, 150, 400, 1200]),
+        ("Weather", [50, 150, 400, 1200, 3000]),
+        ("WebNLG dev", [50, 150, 400, 1200, 4500]),
+    ):
+        pairs, choosing, shown = data_sets()[name]
+        for count in size(counts, [20]):
+            samples = {id(train): sample(train, count) for train, _ in pairs}
+            some = [(samples[id(train)], test) for train, test in pairs]
+            systems = {
+                "Tuplet": answered(across(some[shown])),
+                "TF-IDF matching": tuned(tf_idf, some, choosing, shown)[0],
+            }
+            rows += [
+                {
+                    "Data": name,
+                    "Scenarios": count,
+                    "System": system,
+                    "F1": scores(pooled(some[shown]), answers)["F1"].cell,
+                }
+                for system, answers in systems.items()
+            ]
+    train, test = part("weather", "train"), part("weather", "test")
+    spread = {
+        f"Sample {seed + 1}": scores(test, answered(across([(sample(train, 3000, seed), test)])))["F1"]
+        for seed in range(size(4, 1))
+    }
+    return {"text curve": rows, "samples": [cells(spread)]}
 
 
 def parse():
-    found, meanings = games(), {row["id"]: row["record"] for row in read("robocup/meanings.jsonl")}
-    hits = []
-    for game in found:
+    meanings, hits = {row["id"]: row["record"] for row in read("robocup/meanings.jsonl")}, []
+    for train, game in folds():
         meant = [scenario for scenario in game if scenario["id"] in meanings]
-        parsed = Aligner().fit(others(found, game)).parse([scenario["text"] for scenario in meant])
+        parsed = Aligner().fit(train).parse([scenario["text"] for scenario in meant])
         hits.append([best[0]["record"] == meanings[s["id"]] for best, s in zip(parsed, meant, strict=True)])
-    report(name="parse", accuracy=100 * np.concatenate(hits).mean(), in_2003_04=100 * np.concatenate(hits[2:]).mean())
-
-
-def partial_labels():
-    for name in ("lost", "msrc-v2"):
-        file = loadmat(DATA / f"partial-labels/{name}.mat")
-        X, (S, gold) = (
-            file["data"],
-            (sparse.csr_array(file[key].T).toarray() > 0 for key in ("partial_target", "target")),
-        )
-        accuracies = []
-        for train, test in KFold(5, shuffle=True, random_state=0).split(X):
-            chosen = CandidateRanker().fit(X[train], S[train])
-            grid = [CandidateRanker(c=chosen.c_ * 3.0**power).fit(X[train], S[train]) for power in range(-4, 4)]
-            accuracies.append([100 * gold[test, ranker.predict(X[test])].mean() for ranker in [chosen, *grid]])
-        report(name=name, chosen=np.mean(accuracies, axis=0)[0], best_of_grid=np.mean(accuracies, axis=0)[1:].max())
-
-
-def arank_speed():
-    """The same objective on the same pairs of RoboCup: ours, and LinearSVC on the pairs' difference vectors."""
-    scenarios = list(read_scenarios([scenario for game in games(opaque=True)[1:] for scenario in game]))
-    corpus = Corpus(scenarios, Schema.infer(record for scenario in scenarios for record in scenario.records))
-    ranker = CandidateRanker("hinge", c=100.0, negatives=50, background=1)
-    ranker, X, _ = unfitted(corpus, scenarios, ranker).over(corpus, scenarios)
-    S = sparse.csr_array((np.ones(len(corpus.link_lines), bool), (corpus.link_lines, corpus.link_records)))
-    ranker.fit(X[:50], S[:50])  # loads the compiled loops
-    began = time.perf_counter()
-    ranker.fit(X, S)
-    ours = time.perf_counter() - began
-
-    pairs, vectors, rows, weights = ranker._pairs(S), ranker.label_vectors, [], []
-    for row in range(X.shape[0]):
-        good, bad = np.split(
-            pairs.labels[pairs.starts[row] : pairs.starts[row + 1]], [pairs.splits[row] - pairs.starts[row]]
-        )
-        rows.append(sparse.kron(X[[row]], vectors[good.repeat(len(bad))] - vectors[np.tile(bad, len(good))], "csr"))
-        weights.append(np.full(len(good) * len(bad), 1 / (len(good) * len(bad))))
-    differences, weights = sparse.vstack(rows, "csr", dtype=float), np.concatenate(weights)
-    signs = np.resize([1, -1], len(weights))
-    signed = sparse.csr_matrix(differences.multiply(signs[:, None]))
-    signed.indices, signed.indptr = signed.indices.astype(np.int32), signed.indptr.astype(np.int32)
-
-    def objective(w):
-        return w @ w / 2 + 1e-2 * weights @ np.maximum(0, 1 - differences @ w)
-
-    reached = objective(ranker.coef_.ravel().astype(float))
-    for tol in (10.0, 1.0, 0.1, 0.01):  # the loosest that comes within 1% of ours
-        began = time.perf_counter()
-        svm = LinearSVC(loss="hinge", C=1e-2, fit_intercept=False, tol=tol).fit(signed, signs, sample_weight=weights)
-        theirs = time.perf_counter() - began
-        if objective(svm.coef_[0]) <= 1.01 * reached:
-            break
-    report(
-        pairs=len(weights),
-        seconds=ours,
-        svc_seconds=theirs,
-        ratio=theirs / ours,
-        objective=reached,
-        svc_objective=objective(svm.coef_[0]),
-        svc_tol=tol,
-    )
+    parts = {"Exact records, all four games": hits, "2003–04": hits[2:]}
+    return {"parse": [cells({name: Score.ratio(np.concatenate(some)) for name, some in parts.items()})]}
 
 
 def constants():
-    """F1 on the data that defaults are chosen on, with each constant halved and doubled."""
-    dev, first, second = read("weather/dev.jsonl.gz"), *games()[:2]
-    train, texts = random.Random(0).sample(read("weather/train.jsonl.gz"), 3000), read("webnlg/dev.jsonl.gz")
-    changes = [{}] + [{f.name: type(f.default)(f.default * by)} for f in fields(Settings) for by in (0.5, 2)]
-    for change in changes:
+    """The change in F1 on the data that defaults are chosen on, with each constant halved and doubled."""
+    dev, train, texts = part("weather", "dev"), sample(part("weather", "train"), 3000), part("webnlg", "dev")
+
+    def f1(**change):
         aligner = Aligner(settings=replace(Settings(), **change))
-        sets = {
-            "weather": paired(aligner.fit(train).align(dev), dev),
-            "robocup": paired(aligner.fit_align(first), first) + paired(aligner.fit_align(second), second),
-            "webnlg": paired(aligner.fit_align(texts), texts),
+        return {
+            "Weather dev": scores(dev, answered(aligner.fit(train).stream(dev)))["F1"],
+            "RoboCup 2001–02": scores(
+                pooled(folds()[:2]), [a for g in games()[:2] for a in answered(aligner.fit_stream(g))]
+            )["F1"],
+            "WebNLG dev": scores(texts, answered(aligner.fit_stream(texts)))["F1"],
         }
-        report(**change, **{name: round(alignment_scores(pairs)["f1"], 1) for name, pairs in sets.items()})
 
-
-if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (robocup, weather, samples, webnlg, parse, arank, arank_speed, partial_labels, constants)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    for name in parser.parse_args().parts:
-        parts[name]()
+    usual, rows = f1(), []
+    for field in fields(Settings)[: size(None, 1)]:
+        for value in (type(field.default)(field.default * by) for by in (0.5, 2)):
+            changes = {name: score - usual[name] for name, score in f1(**{field.name: value}).items()}
+            rows.append({"Change": f"`{field.name}` {field.default:g} → {value:g}"} | cells(changes))
+    rows.sort(key=lambda row: min(row[name][0] for name in usual))
+    return {"constants": rows, "worst constants": rows[:4]}

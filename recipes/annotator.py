@@ -19,9 +19,9 @@ def main():
     parser.add_argument("-o", "--output", default=BUILT_IN / "annotator.safetensors")
     output, flickr = parser.parse_args().output, Path(os.environ["TUPLET_DATA"], "flickr8k")
     reasons = tomllib.loads(Path(__file__).with_name("excluded_labels.toml").read_text(encoding="utf-8"))
-    exclude = {field: " ".join(words.values()).split() for field, words in reasons.items()}
+    drop = {field: " ".join(words.values()).split() for field, words in reasons.items()}
     with Console() as console:
-        annotator = Annotator(progress=console).fit(flickr / "photos", flickr / "captions-train.csv", exclude=exclude)
+        annotator = Annotator(progress=console).fit(flickr / "photos", flickr / "captions-train.csv", drop=drop)
         annotator.save(output)
         console.note(f"Wrote {output}")
 

@@ -4,6 +4,7 @@ import csv
 import os
 import subprocess
 import sys
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,53 @@ def model(archive, clip):
 
     Annotator().fit(archive / "photos", archive / "captions.csv", encoder=clip).save(archive / "model.safetensors")
     return archive / "model.safetensors"
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """Real photos, and a scanned page: those that come with scikit-image."""
+    folder = tmp_path_factory.mktemp("samples")
+    for name in ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "page.png"):
+        (folder / name).write_bytes((files("skimage") / "data" / name).read_bytes())
+    return folder
+
+
+@pytest.fixture(scope="session")
+def save():
+    """Writes a photo in the format of a suffix. pi-heif only reads, so its sibling writes HEIC."""
+
+    def save(photo, path, **settings):
+        image = photo if isinstance(photo, Image.Image) else Image.open(photo)
+        if path.suffix == ".heic":
+            import pillow_heif
+
+            pillow_heif.from_pillow(image).save(path, **settings)
+        else:
+            image.save(path, **settings)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def random_model():
+    """A photo model with random weights, in which a label's weights follow its text vector, and nine photos."""
+    from tuplet.core.potentials import Potentials
+    from tuplet.photos.fields import Field
+    from tuplet.photos.model import PhotoModel
+
+    random, fields = np.random.default_rng(0), {}
+    for name, words in {"predicate": "run jog sit", "actor": "dog man kid child", "locative": "beach park"}.items():
+        classes = ["", *words.split()]
+        text = np.vstack([np.zeros(8), np.linalg.qr(random.normal(size=(8, len(classes) - 1)))[0].T])
+        fields[name] = Field(name, classes, classes, text, 0.5, (1, 2), {})
+    weights = [fields[name].text.T for name in ("locative", "predicate", "actor")]
+    biases, tables = (
+        [random.normal(size=w.shape[1]) for w in weights],
+        [random.normal(size=s) for s in [(3, 4), (4, 5)]],
+    )
+    model = PhotoModel(None, fields, Potentials(weights, biases, tables), np.zeros(8), np.ones((1, 8)), np.inf, {})
+    return model, random.normal(size=(9, 8))
 
 
 @pytest.fixture(scope="session")

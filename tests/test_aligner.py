@@ -230,7 +230,7 @@ def test_of_identical_records_the_nearest_is_taken(run, tmp_path):
     [
         ("2026-03-02 08:00", "2026-03-02 08:00", "needs a unit"),
         ("2026-03-02T08:00Z", "2026-03-02 08:00", "with no zone"),
-        ("03/04/2025", "1", r"t.csv, line 2: '03/04/2025' is neither"),
+        ("03/04/2025", "1", r"t.csv, line 2: '03/04/2025' could .*--date-order"),
         ("100", "1", "No text has a candidate"),
     ],
 )

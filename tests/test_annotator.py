@@ -9,14 +9,15 @@ from scipy.special import expit, logit
 import tuplet
 from tuplet import Annotator
 from tuplet.core.potentials import Potentials
-from tuplet.errors import InputError
 from tuplet.io.captions import read_captions
 from tuplet.io.model_file import BUILT_IN
 from tuplet.photos.archive import read_archive
 from tuplet.photos.calibration import fit_calibration
+from tuplet.photos.fields import Field
 from tuplet.photos.label_vectors import semantic_equivalence
 from tuplet.photos.model import PhotoModel
-from tuplet.photos.vocabulary import build_vocabulary
+from tuplet.photos.sources import Sources
+from tuplet.photos.vocabulary import Choices, build_vocabulary
 
 CAT = {"predicate": "sleep", "actor": "cat", "locative": "sofa"}
 DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}
@@ -45,8 +46,7 @@ def test_a_given_label_may_be_inflected(model, paint, tmp_path):
     paths = paint(tmp_path, "cat")
     (labels,) = best(Annotator(model), paths, given={"actor": "Dogs", "predicate": "walking"})
     assert (labels["actor"], labels["predicate"]) == ("dog", "walk")
-    with pytest.raises(InputError, match=r"no actor 'dgo'.*dog"):
-        Annotator(model).annotate(paths, given={"actor": "dgo"})
+    assert best(Annotator(model), paths, given={"locative": "stadium"}) == [CAT | {"locative": "stadium"}]
 
 
 def test_the_same_seed_gives_the_same_file(model, archive, clip, tmp_path):
@@ -92,8 +92,8 @@ def test_a_model_outlives_its_encoders_folder_name(archive, clip, tmp_path, pain
 
 
 def test_photos_that_share_a_caption_share_a_group():
-    captions = {"a": ["A dog runs.", "A cat sits."], "b": "a cat  sits.", "c": "A dog runs.", "d": "A man walks."}
-    archive = read_archive(list("abcd"), captions, tuplet.TupleExtractor(), 400, {})
+    captions = {"a": ["A dog runs.", "A cat sits."], "b": ["a cat  sits."], "c": ["A dog runs."], "d": ["A man walks."]}
+    archive = read_archive(list("abcd"), Sources([], captions), tuplet.TupleExtractor(), Choices())
     assert archive.groups == [0, 0, 0, 1]
 
 
@@ -103,7 +103,7 @@ def test_the_vocabulary_tells_empty_from_unknown():
         [written("be", "dog", "beach"), written("run", "", "")],
         [written("run", "group", "volcano"), written("kill", "dog", "beach")],
     ]
-    vocabulary = build_vocabulary(photos, max_labels=1, exclude={})
+    vocabulary = build_vocabulary(photos, Choices(max_labels=1))
     assert vocabulary.labels == {"predicate": {"run": 3}, "actor": {"dog": 3}, "locative": {"beach": 3}}
     assert vocabulary.examples == [
         {("run", "dog", "beach"): 0.5, ("run", None, "beach"): 0.5},
@@ -111,16 +111,16 @@ def test_the_vocabulary_tells_empty_from_unknown():
         {("run", None, None): 1, (None, "dog", "beach"): 1},
     ]
     assert vocabulary.dropped["locative", "are not places"] == {"shirt": 1}
-    assert list(build_vocabulary(photos, 9, exclude={"predicate": ["kill"]}).labels["predicate"]) == ["run"]
+    assert list(build_vocabulary(photos, Choices(drop={"predicate": ["killing"]})).labels["predicate"]) == ["run"]
 
 
 def test_nothing_is_its_own_place():
     """Here the nine likeliest tuples all say that a horse is at a horse."""
-    classes = {"locative": ["", "horse", "field"], "predicate": ["", *"abcdefghi"], "actor": ["", "horse"]}
+    classes = {"predicate": ["", *"abcdefghi"], "actor": ["", "horse"], "locative": ["", "horse", "field"]}
+    fields = {name: Field(name, some, some, np.zeros((len(some), 1)), 0, (1, 0), {}) for name, some in classes.items()}
     biases = [np.array([0, 9.0, 0]), -np.arange(10) / 10, np.zeros(2)]
     potentials = Potentials([np.zeros((1, len(b))) for b in biases], biases, [np.zeros((3, 10)), np.zeros((10, 2))])
-    model = PhotoModel(None, classes, potentials, dict.fromkeys(classes, (1, 0)), {})
-    (result,) = model.label(np.zeros((1, 1)), k=2)
+    (result,) = PhotoModel(None, fields, potentials, np.zeros(1), np.zeros((1, 1)), 0, {}).label(np.zeros((1, 1)), k=2)
     assert [list(t["labels"].values()) for t in result["tuples"]] == [["a", "horse", "field"], ["b", "horse", "field"]]
 
 

@@ -85,7 +85,7 @@ def test_extract_and_its_score(run, tmp_path):
     ("arguments", "message"),
     [
         ("extract c.csv -o c.csv", "also an input"),
-        ("train . --captions c.csv -o dog0.jpg", "also an input"),
+        ("train . --captions c.csv -o dog0.jpg", "may be an input"),
         ("extract c.csv -o out.xyz", ".jsonl, .csv, .parquet"),
         ("extract c.csv -o c.csv/out.csv", "cannot be written"),
         ("annotate nowhere", "does not exist"),

@@ -5,7 +5,8 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tuplet.encoders.images import Geometry, UnreadablePhotoError, read_photo
+from tuplet.encoders.images import Geometry, read_photo
+from tuplet.io.images import UnreadablePhotoError
 
 GEOMETRY = Geometry([32, 32], [32, 32], Image.Resampling.BILINEAR)
 

@@ -47,6 +47,8 @@ print(len(sent), constants.HF_HUB_DISABLE_TELEMETRY)
 
 def test_a_warm_run_is_offline_and_without_torch(python, at_home, model, archive, clip, paint, tmp_path):
     code = """
+from tuplet.cli.main import WithoutSpacy
+sys.meta_path.insert(0, WithoutSpacy())
 from tuplet import Annotator
 photos, captions, encoder, new = sys.argv[1:]
 annotated = Annotator(device="cpu").fit(photos, captions, encoder=encoder).annotate(new)

@@ -1,3 +1,3 @@
-from tuplet.cli.main import main
+from tuplet.cli.main import run
 
-main(prog_name="tuplet")
+run()

@@ -15,10 +15,18 @@ class MissingExtraError(TupletError, ImportError):
     """An optional dependency is not installed."""
 
 
-def require_photos_extra() -> None:
-    """Raise one line with the install command unless the `photos` extra is there. Imports nothing."""
-    for module in ("PIL", "huggingface_hub", "openvino", "tokenizers", "torch", "transformers"):
+_EXTRAS = {
+    "photos": "PIL huggingface_hub lxml openvino py3langid tokenizers torch transformers",
+    "cluster": "distributed",
+    "baselines": "cca_zoo spacy",
+}
+
+
+def require_extra(extra: str) -> None:
+    """Raise one line with the install command unless the extra is there. Imports nothing."""
+    for module in _EXTRAS[extra].split():
         if find_spec(module) is None:
+            command = f'pip install ".[{extra}]"'
             raise MissingExtraError(
-                f'This needs the photos extra ({module} is missing). In Tuplet\'s folder, run: pip install ".[photos]"'
+                f"This needs the {extra} extra ({module} is missing). In Tuplet's folder: {command}"
             )

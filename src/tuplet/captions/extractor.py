@@ -4,7 +4,7 @@ import os
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import islice
+from itertools import islice, starmap
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -17,9 +17,12 @@ from tuplet.captions.targets import targets
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.encoders.privacy import opt_out
 from tuplet.encoders.runtime import Recipe, open_runner
-from tuplet.errors import InputError, require_photos_extra
+from tuplet.errors import InputError, require_extra
 from tuplet.io.model_file import BUILT_IN, ModelFile, checksum, read_model, write_model
+from tuplet.parallel.cluster import Cluster
+from tuplet.parallel.maps import batched, distribute
 from tuplet.progress import SILENT, Progress
+from tuplet.text.language import foreign_language
 from tuplet.text.tokens import sentences
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 MAX_CAPTION = 10_000  # characters. IPTC's own limit for a caption is 2,000.
 _VERSION = 1  # of the exported network
 _CHUNK = 4096  # captions
+_SAMPLED = 100  # captions whose language is checked before any is read
 
 
 def caption_sentences(caption: str) -> list[list[str]]:
@@ -42,8 +46,25 @@ def caption_sentences(caption: str) -> list[list[str]]:
     return [words[start : start + MAX_WORDS] for words in found for start in range(0, len(words), MAX_WORDS)]
 
 
+def _foreign(caption: str, found: list[list[str]]) -> str | None:
+    language = foreign_language([word for words in found for word in words])
+    return language and f"{caption[:60]!r} (language code {language})"
+
+
+def _refuse_if_foreign(sample: Sequence[str]) -> None:
+    parsed = [(caption, found) for caption in sample if (found := caption_sentences(caption))]
+    if 2 * len(foreign := list(filter(None, starmap(_foreign, parsed)))) > len(parsed):
+        raise InputError(
+            f"The captions are not in English, such as {foreign[0]}, and the extractor reads only that.\n"
+            "Translate them, or give labels in any language with train --tuples."
+        )
+
+
 class TupleExtractor:
     """Reads tuples from captions. A new one has the built-in weights; `model` is the path of a saved one.
+
+    `cluster` is a `dask.distributed.Client`, or its scheduler's address. Captions that are not English give no tuples
+    and go to `progress.skip`. A list in which most are not is refused.
 
     >>> TupleExtractor().predict(["A dog holds a ball in the park."])  # doctest: +SKIP
     [[{'predicate': 'hold', 'actor': ['dog'], 'patient': ['ball'], 'locative': ['park'], 'probability': 1.0}]]
@@ -51,9 +72,11 @@ class TupleExtractor:
 
     KIND = "extractor"
 
-    def __init__(self, model: str | os.PathLike[str] | None = None, *, progress: Progress = SILENT) -> None:
-        require_photos_extra()
-        self.progress = progress
+    def __init__(
+        self, model: str | os.PathLike[str] | None = None, *, cluster: Cluster = None, progress: Progress = SILENT
+    ) -> None:
+        require_extra("photos")
+        self.cluster, self.progress = cluster, progress
         self._model = read_model(model or BUILT_IN / "extractor.safetensors", self.KIND)
         self._loaded: Any = None
 
@@ -69,17 +92,28 @@ class TupleExtractor:
         """`predict`, in constant memory."""
         if isinstance(captions, str):
             raise InputError("Pass a list of captions, not one string.")
-        total, done = len(captions) if isinstance(captions, Sequence) else None, 0
-        remaining = iter(captions)
-        while chunk := list(islice(remaining, _CHUNK)):
-            parsed = {caption: caption_sentences(caption) for caption in chunk}
-            runner, splitter = self._load()
+        total = len(captions) if isinstance(captions, Sequence) else None
+        if isinstance(captions, Sequence):
+            _refuse_if_foreign(captions[:: 1 + len(captions) // _SAMPLED])
+        foreign, first = 0, ""
+        for done, read in enumerate(distribute(self._read, captions, self.cluster, _CHUNK), start=1):
+            if isinstance(read, str):
+                foreign, first = foreign + 1, first or read
             self.progress.update("Reading captions", done, total)
+            yield [] if isinstance(read, str) else read
+        if foreign:
+            self.progress.skip(f"{foreign:,} caption{'s' * (foreign > 1)}", f"not in English, such as {first}")
+
+    def _read(self, captions: Iterable[str]) -> Iterator[list[CaptionTuple] | str]:
+        """Each caption's tuples, or, for one that is not English, what to tell the user of it."""
+        for chunk in batched(captions, _CHUNK):
+            parsed = {caption: caption_sentences(caption) for caption in chunk}
+            foreign = {caption: said for caption in parsed if (said := _foreign(caption, parsed[caption]))}
+            parsed = {caption: found for caption, found in parsed.items() if caption not in foreign}
+            runner, splitter = self._load()
             tags = iter(tag(splitter([words for found in parsed.values() for words in found]), runner, runner.streams))
             tagged = {caption: list(islice(tags, len(found))) for caption, found in parsed.items()}
-            yield from (decode(parsed[caption], tagged[caption]) for caption in chunk)
-            done += len(chunk)
-            self.progress.update("Reading captions", done, total)
+            yield from (foreign.get(caption) or decode(parsed[caption], tagged[caption]) for caption in chunk)
 
     def fit(
         self,
@@ -115,7 +149,7 @@ class TupleExtractor:
         write_model(path, self._model)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loaded": None, "progress": SILENT}
+        return vars(self) | {"_loaded": None, "cluster": None, "progress": SILENT}
 
     def _arguments(self) -> list[Any]:
         metadata = self._model.metadata

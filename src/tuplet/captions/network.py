@@ -17,13 +17,14 @@ from torch import Tensor, nn
 from tuplet.captions.pieces import ANCHORS, ROLES, SHAPES
 from tuplet.encoders.networks import Built, load_pretrained
 
+WIDTH = 256
 _REACH = 16  # distances past this many pieces look alike
 
 
 class Head(nn.Module):
     """A BiGRU, then a scorer of words and a scorer of anchor–word pairs."""
 
-    def __init__(self, n_features: int, width: int = 256, dropout: float = 0.1) -> None:
+    def __init__(self, n_features: int, width: int = WIDTH, dropout: float = 0.1) -> None:
         super().__init__()
         self.drop = nn.Dropout(dropout)
         self.project = nn.Linear(n_features, width)
@@ -51,11 +52,11 @@ class Head(nn.Module):
 class Tagger(nn.Module):
     """The encoder in `folder`, cut after the last of `layers`, and a head that reads those layers."""
 
-    def __init__(self, folder: Path, layers: list[int]) -> None:
+    def __init__(self, folder: Path, layers: list[int], width: int = WIDTH) -> None:
         super().__init__()
         self.layers = layers
         self.backbone = load_pretrained(folder, num_hidden_layers=max(layers), add_pooling_layer=False)
-        self.head = Head(self.backbone.config.hidden_size * len(layers))
+        self.head = Head(self.backbone.config.hidden_size * len(layers), width)
 
     def features(self, ids: Tensor) -> Tensor:
         states = self.backbone(input_ids=ids, output_hidden_states=True).hidden_states
@@ -75,8 +76,9 @@ class Tagger(nn.Module):
 
 def build(folder: str, layers: list[int], weights: str) -> Built:
     """The tagger to export, its head's `weights` being a safetensors file in base64."""
-    tagger = Tagger(Path(folder), layers).eval()
-    tagger.head.load_state_dict(load(b64decode(weights)))
+    state = load(b64decode(weights))
+    tagger = Tagger(Path(folder), layers, len(state["project.bias"])).eval()
+    tagger.head.load_state_dict(state)
     example = torch.ones((2, 7), dtype=torch.int64)
     tokenizer = Path(folder, "tokenizer.json").read_text(encoding="utf-8")
     return Built(tagger, (example, example.clone()), [[-1, -1]] * 2, {"tokenizer.json": tokenizer})

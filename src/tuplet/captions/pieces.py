@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tuplet.parallel.threads import ordered_map
+from tuplet.parallel.maps import ordered_map
 
 ROLES = ("actor", "patient", "locative")  # role 0 is "none"
 ANCHORS = 3

@@ -1,43 +1,33 @@
 """tuplet align"""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from tuplet.cli.options import FILE, NEW_FILE, brief, check_output, encoding_option, output_option, pairs
+from tuplet.cli.options import (
+    FILE,
+    NEW_FILE,
+    brief,
+    check_output,
+    cluster_option,
+    encoding_option,
+    output_option,
+    refuse,
+)
 from tuplet.errors import InputError
 
-_JOINING = ("text", "id", "on", "time", "start", "before", "after", "encoding")
+_JOINING = ("text", "id", "on", "time", "start", "before", "after", "date_order", "timezone", "encoding")
 _LEARNING = ("train", "save", "method", "type_field", "ignore", "drop", "rule", "together", "negatives", "C")
 
 
-def _links(result: Any) -> list[Any]:
-    return [candidate for candidate in result["candidates"] if candidate["id"] in result["aligned"]]
-
-
-def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
-    line = str(result["id"]), result["line"], result["text"]
-    rows: list[Any] = [
-        (*line, str(c["id"]), c["probability"], json.dumps(c["record"], ensure_ascii=False)) for c in _links(result)
-    ]
-    yield from rows or [(*line, None, None, None)]
-
-
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
-    rows = [(c["id"], f"{c['probability']:4.0%}", brief(c["record"])) for c in _links(result)] or [("none", "", "")]
+    from tuplet.records.layouts import links
+
+    rows = [(c["id"], f"{c['probability']:4.0%}", brief(c["record"])) for c in links(result)] or [("none", "", "")]
     for number, row in enumerate(rows):
         yield *(("", "") if number else (result["id"], brief(result["text"]))), *row
-
-
-def _refuse(names: tuple[str, ...], reason: str) -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
-            raise InputError(f"{option.opts[-1]} {reason}")
 
 
 @click.command(short_help="Say which records each line of text describes.")
@@ -50,6 +40,8 @@ def _refuse(names: tuple[str, ...], reason: str) -> None:
     "--before", metavar="SPAN", default="5", help="How long before a text a record may be. Timestamps need a unit: 2h."
 )
 @click.option("--after", metavar="SPAN", default="0", help="How long after.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 03/04/2025.")
+@click.option("--timezone", metavar="ZONE", help="That of timestamps with none, as in Europe/Paris.")
 @click.option("--text", metavar="COL", help="The column with the texts.")
 @click.option("--id", metavar="COL", help="The column that names a text. By default, its position.")
 @encoding_option
@@ -70,6 +62,7 @@ def _refuse(names: tuple[str, ...], reason: str) -> None:
 @click.option(
     "-C", "C", type=click.FloatRange(0, min_open=True), help="A ranker's: the paper's C. By default it is chosen."
 )
+@cluster_option
 @output_option
 def align(
     files: tuple[Path, ...],
@@ -86,21 +79,21 @@ def align(
     """
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.io.results import SUFFIXES, Layout
-    from tuplet.io.tables import table_suffix
+    from tuplet.io.tables import TABLE_SUFFIXES, table_suffix
     from tuplet.records.aligner import Aligner
     from tuplet.records.join import join_tables
+    from tuplet.records.layouts import alignment_layout
     from tuplet.records.links import Known
 
     joining = {name: options.pop(name) for name in _JOINING}
     train, save = options.pop("train"), options.pop("save")
     inputs = [*files, *train, records, known, model]
-    check_output(output, inputs, SUFFIXES)
-    check_output(save, inputs)
+    check_output(output, inputs)
+    check_output(save, inputs, suffixes=())
     if save and output and save.resolve() == output.resolve():
         raise InputError("--save and -o need different files.")
     if model:
-        _refuse(_LEARNING, "is for learning, and -m uses a model as it was saved.")
+        refuse(_LEARNING, "is for learning, and -m uses a model as it was saved.")
     console = Console()
     scenarios: Any = files
     if records:
@@ -115,35 +108,26 @@ def align(
         scenarios, options["type_field"] = join.scenarios, join.column(options["type_field"])
         options["ignore"] = [*map(join.column, options["ignore"]), *join.columns]
     else:
-        _refuse(_JOINING, "is for joining two tables, and needs --records.")
-        if table_suffix(files[0]) in (".csv", ".tsv", ".parquet"):
+        refuse(_JOINING, "is for joining two tables, and needs --records.")
+        if table_suffix(files[0]) in set(TABLE_SUFFIXES) - {".jsonl", ".ndjson", ".json", ".txt"}:
             raise InputError(f"{files[0]} is a table of texts. Name the table of records with --records.")
-    options["drop"] = pairs(options["drop"], "--drop", "FIELD=VALUE")
+    dropped = dict(pair.partition("=")[::2] for pair in options["drop"])
+    if len(dropped) < len(options["drop"]) or not all(dropped.values()):
+        raise InputError("--drop takes FIELD=VALUE, once for each field.")
+    options |= {"drop": dropped, "progress": console}
+    explain = output is not None and output.suffix.lower() == ".html"
 
     def results() -> Iterator[Any]:
-        aligner = Aligner.load(model, console) if model else Aligner(**options, progress=console)
+        aligner = Aligner.load(model, cluster=options["cluster"], progress=console) if model else Aligner(**options)
         aligner.record_id = None if records else record_id or aligner.record_id
         links = Known(known)
         if model:
             aligner.ignore += options["ignore"]
-        else:
-            learnt = aligner.fit_align(train or scenarios, links, check_known=not train)
-            if save:
-                aligner.save(save)
-        yield from aligner.stream(scenarios, links) if model or train else learnt
+        elif train:
+            aligner.fit(train, links)
+        aligned = (aligner.stream if model or train else aligner.fit_stream)(scenarios, links, explain=explain)
+        if save:
+            aligner.save(save)
+        yield from aligned
 
-    columns = {
-        "id": "string",
-        "line": "int32",
-        "text": "string",
-        "record_id": "string",
-        "probability": "float64",
-        "record": "string",
-    }
-    emit(
-        results(),
-        Layout(columns, _rows),
-        output,
-        console,
-        Layout(dict.fromkeys(["id", "text", "record", "probability", ""], "string"), _shown),
-    )
+    emit(results(), alignment_layout(), output, console, ["id", "text", "record", "probability", ""], _shown)

@@ -6,61 +6,64 @@ from typing import Any
 
 import click
 
-from tuplet.cli.options import SKIPPED, check_output, device_option, model_option, output_option, pairs
-
-_LABELS = {"predicate": "string", "actor": "string", "locative": "string"}
-
-
-def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
-    for rank, scored in enumerate(result["tuples"], start=1):
-        yield result["image"], rank, *scored["labels"].values(), scored["probability"], result["uncertain"]
+from tuplet.cli.options import (
+    FILE,
+    check_output,
+    dry_run_option,
+    encoding_option,
+    labels_option,
+    model_option,
+    output_option,
+    photo_options,
+    refuse,
+)
 
 
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
-    for image, rank, *labels, probability, uncertain in _rows(result):
-        first = rank == 1
-        yield image * first, *labels, f"{probability:6.1%}" + "  uncertain" * (first and uncertain)
+    for rank, scored in enumerate(result["tuples"]):
+        chance = f"{scored['probability']:6.1%}" + "  uncertain" * (result["uncertain"] and not rank)
+        yield "" if rank else result["image"], *scored["labels"].values(), chance
 
 
 @click.command(short_help="Label photos with predicate, actor and locative.")
-@click.argument("photos", nargs=-1, required=True)
 @model_option
 @click.option("-k", type=click.IntRange(1), default=5, help="Tuples per photo.")
-@click.option("--given", metavar="FIELD=LABEL", multiple=True, help="Fix a field, as in locative=beach.")
+@labels_option("--given", "Fix a field, as in locative=beach.")
+@labels_option("--add", "Add a label with no retraining, as in actor=alpaca.")
+@labels_option("--drop", "Never give this label.")
+@click.option("--vocabulary", type=FILE, help="A table of field, word and label, which allows and merges words.")
+@encoding_option
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many photos.")
-@device_option
+@click.option("--xmp", is_flag=True, help="Write the likely labels to XMP sidecars. Photos are never changed.")
+@click.option("--threshold", type=click.FloatRange(0, 1), default=0.5, help="The chance that a keyword needs.")
+@click.option("--adobe-names", is_flag=True, help="Name a new sidecar NAME.xmp, not NAME.EXT.xmp.")
+@dry_run_option
+@photo_options
 @output_option
-def annotate(
-    photos: tuple[str, ...],
-    model: Path | None,
-    k: int,
-    given: tuple[str, ...],
-    limit: int | None,
-    device: str,
-    output: Path | None,
-) -> None:
+def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, **options: Any) -> None:
     """Give the most probable tuples of each photo. PHOTOS are files, or folders to search."""
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.io.photo_files import find_photos
-    from tuplet.io.results import SUFFIXES, Layout
+    from tuplet.photos import layouts
     from tuplet.photos.annotator import Annotator
 
-    check_output(output, [model, *map(Path, photos)], SUFFIXES)
-    fixed = pairs(given, "--given", "FIELD=LABEL")
-    console = Console()
-    results = Annotator(model, device=device, progress=console).stream(
-        find_photos(photos)[:limit] if limit else photos, k, given=fixed
-    )
-    layout = Layout(
-        {"image": "string", "rank": "int32", **_LABELS, "probability": "float64", "uncertain": "bool"}, _rows
-    )
-    emit(
-        results,
-        layout,
-        output,
-        console,
-        Layout({"image": "string", **_LABELS, "probability": "string"}, _shown),
-    )
-    if console.skipped:
-        raise SystemExit(SKIPPED)
+    check_output(output, [model, options["vocabulary"], *photos])
+    tagging = {name: options[name] for name in ("threshold", "adobe_names", "dry_run")}
+    if not options["xmp"]:
+        refuse(list(tagging), "is for sidecars, and needs --xmp.")
+    with Console() as console:
+        annotator = Annotator(model, device=options["device"], cluster=options["cluster"], progress=console)
+        found = find_photos(photos, options["exclude"])[: options["limit"]]
+        annotator.add(options["add"])
+        if options["vocabulary"]:
+            annotator.use_vocabulary(options["vocabulary"], options["encoding"])
+        results = annotator.drop(options["drop"]).stream(found, options["k"], given=options["given"])
+    if options["xmp"]:
+        from tuplet.cli.tagging import reported
+        from tuplet.photos.sidecars import Sidecars
+
+        sidecars = Sidecars(**tagging, progress=console)
+        results = reported(results, sidecars.write, console, sidecars.dry_run)
+    fields = annotator.model.fields
+    emit(results, layouts.annotations(fields), output, console, ["image", *fields, "probability"], _shown)

@@ -6,7 +6,7 @@ from typing import Self
 
 from rich import console, progress
 
-from tuplet.cli.options import printable
+from tuplet.cli.options import SKIPPED, printable
 from tuplet.progress import Progress
 
 _LOG_EVERY = 30  # seconds between lines, where stderr is not a terminal
@@ -29,18 +29,28 @@ class Console(Progress):
         self._task = self._bars.add_task("", visible=False, count="")
         self.skipped = 0
         self._stage, self._first = "", 0
-        self._began = self._logged = time.monotonic()
+        self._began = self._logged = self._drawn = time.monotonic()
 
     def __enter__(self) -> Self:
         self._bars.start()
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.stop_bar()
+
+    def stop_bar(self) -> None:
         if not self._bars.disable:
             self._bars.stop()
 
+    def exit_if_skipped(self) -> None:
+        if self.skipped:
+            raise SystemExit(SKIPPED)
+
     def update(self, stage: str, done: int, total: int | None = None) -> None:
         now = time.monotonic()
+        if now - self._drawn < 0.1 and stage == self._stage and done != total:
+            return
+        self._drawn = now
         if stage != self._stage or done < self._first:
             self._stage, self._first, self._began = stage, done, now
             self._bars.remove_task(self._task)

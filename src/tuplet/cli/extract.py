@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from tuplet.cli.options import FILE, brief, caption_file_options, check_output, model_option, output_option
+from tuplet.cli.options import (
+    FILE,
+    brief,
+    caption_file_options,
+    check_output,
+    cluster_option,
+    model_option,
+    output_option,
+)
 
 _ROLES = ("actor", "patient", "locative")
 
@@ -26,30 +34,26 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @click.argument("captions", type=FILE)
 @model_option
 @caption_file_options
+@cluster_option
 @output_option
-def extract(captions: Path, model: Path | None, output: Path | None, **reading: Any) -> None:
+def extract(captions: Path, model: Path | None, cluster: str | None, output: Path | None, **reading: Any) -> None:
     """Give the predicate, actor, patient and locative of each English caption.
 
-    CAPTIONS is a CSV, TSV, JSON Lines or Parquet table, or a .txt file with one caption a line.
+    CAPTIONS is a caption file, as for train, or a .txt file with one caption a line.
     """
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.io.captions import read_captions
-    from tuplet.io.results import SUFFIXES, Layout
+    from tuplet.io.results import Layout
 
-    check_output(output, [captions, model], SUFFIXES)
+    check_output(output, [captions, model])
     rows = read_captions(captions, need_images=False, **reading)
     console = Console()
-    extracted = TupleExtractor(model, progress=console).stream([row.text for row in rows])
+    extracted = TupleExtractor(model, cluster=cluster, progress=console).stream([row.text for row in rows])
     results = (
         {"image": row.image, "caption": row.text, "tuples": tuples} for row, tuples in zip(rows, extracted, strict=True)
     )
-    shown = dict.fromkeys(["caption", "predicate", *_ROLES], "string")
-    emit(
-        results,
-        Layout({"image": "string", **shown, "probability": "float64"}, _rows),
-        output,
-        console,
-        Layout(shown, _shown),
-    )
+    shown = ["caption", "predicate", *_ROLES]
+    layout = Layout(dict.fromkeys(["image", *shown], "string") | {"probability": "float64"}, _rows)
+    emit(results, layout, output, console, shown, _shown)

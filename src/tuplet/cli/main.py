@@ -1,6 +1,7 @@
 """The `tuplet` command. Each subcommand imports its work only when it runs, so that help is instant."""
 
 import errno
+import sys
 import warnings
 from typing import Any
 
@@ -11,9 +12,12 @@ from tuplet.cli.align import align
 from tuplet.cli.annotate import annotate
 from tuplet.cli.evaluate import evaluate
 from tuplet.cli.extract import extract
+from tuplet.cli.inspect import inspect
 from tuplet.cli.options import FAILED, REFUSED, printable
 from tuplet.cli.parse import parse
+from tuplet.cli.search import search
 from tuplet.cli.train import train
+from tuplet.cli.untag import untag
 from tuplet.errors import InputError, MissingExtraError, TupletError
 
 
@@ -23,16 +27,16 @@ class _Tuplet(click.Group):
             warnings.showwarning = lambda message, *_, **__: click.echo(printable(f"Warning: {message}"), err=True)
             try:
                 return super().invoke(ctx)
-            except (TupletError, OSError) as error:
+            except (TupletError, OSError, MemoryError) as error:
                 if isinstance(error, OSError) and error.errno == errno.EPIPE:
                     raise  # click ends quietly
-                click.echo(printable(str(error)), err=True)
+                click.echo(printable(str(error) or "Out of memory."), err=True)
                 ctx.exit(REFUSED if isinstance(error, InputError | MissingExtraError) else FAILED)
 
 
 @click.group(
     cls=_Tuplet,
-    commands=[annotate, train, extract, align, parse, evaluate],
+    commands=[annotate, train, search, untag, extract, align, parse, evaluate, inspect],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="tuplet")
@@ -41,3 +45,17 @@ def main() -> None:
 
     Exit status: 0 done, 1 failed, 2 refused, 3 done with some inputs skipped.
     """
+
+
+class WithoutSpacy:
+    """lemminflect imports spaCy, and so torch, wherever it is installed. That takes seconds, and no command uses it."""
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "spacy":
+            raise ModuleNotFoundError("The tuplet command does not load spaCy.", name=name)
+
+
+def run() -> None:
+    """The command, as its own process."""
+    sys.meta_path.insert(0, WithoutSpacy())
+    main(prog_name="tuplet")

@@ -3,14 +3,17 @@
 import codecs
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from tuplet.errors import InputError
 
 FAILED, REFUSED, SKIPPED = 1, 2, 3
+SUFFIXES = (".jsonl", ".csv", ".parquet", ".html")
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -20,7 +23,7 @@ output_option = click.option(
     "-o",
     "--output",
     type=NEW_FILE,
-    help="A .jsonl, .csv or .parquet file. By default a table, or JSON Lines in a pipe.",
+    help="A .jsonl, .csv, .parquet or .html file. By default a table, or JSON Lines in a pipe.",
 )
 device_option = click.option(
     "--device",
@@ -28,6 +31,11 @@ device_option = click.option(
     default="auto",
     help="Where to run the photo encoder.",
 )
+cluster_option = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers share the work.")
+exclude_option = click.option(
+    "--exclude", metavar="PATTERN", multiple=True, help="Files or folders to pass over, as in '*.png' or 2019/private."
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change in the sidecars, and write none.")
 
 
 def _encoding(context: click.Context, option: click.Parameter, name: str) -> str:
@@ -40,35 +48,54 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
 encoding_option = click.option("--encoding", default="utf-8", callback=_encoding, help="The tables' text encoding.")
 
 
-def caption_file_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The keyword arguments of `read_captions`."""
-    for option in (
-        encoding_option,
-        click.option("--caption-column", metavar="NAME", help="The column with the captions."),
-        click.option("--image-column", metavar="NAME", help="The column with the photos' names."),
-    ):
-        command = option(command)
-    return command
+def _several(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-def check_output(output: Path | None, inputs: Iterable[Path | None], suffixes: Sequence[str] = ()) -> None:
+# The keyword arguments of `read_captions`.
+caption_file_options = _several(
+    click.option("--image-column", metavar="NAME", help="The column with the photos' names."),
+    click.option("--caption-column", metavar="NAME", help="The column with the captions."),
+    encoding_option,
+)
+photo_options = _several(
+    click.argument("photos", nargs=-1, required=True), exclude_option, device_option, cluster_option
+)
+
+
+def labels_option(flag: str, help: str) -> Callable[[Any], Any]:
+    """FIELD=LABEL, any number of times, as a dict of lists."""
+
+    def split(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, _, label in (pair.partition("=") for pair in given):
+            if not (name.strip() and label.strip()):
+                raise click.BadParameter("it takes FIELD=LABEL, as in actor=dog.")
+            found.setdefault(name, []).append(label)
+        return found
+
+    return click.option(flag, metavar="FIELD=LABEL", multiple=True, callback=split, help=help)
+
+
+def refuse(names: Sequence[str], reason: str) -> None:
+    """Refuse the first of these options that the user gave."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise InputError(f"{option.opts[-1]} {reason}")
+
+
+def check_output(output: Path | None, inputs: Iterable[str | Path | None], suffixes: Sequence[str] = SUFFIXES) -> None:
     """Refuse now, rather than after the work, an output that cannot be written or would replace an input."""
     if output is None:
         return
     if suffixes and output.suffix.lower() not in suffixes:
         raise InputError(f"The suffix of {output} picks its format. Use one of {', '.join(suffixes)}.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+    if output.exists() and any(path and Path(path).exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also an input. Choose another name for the output.")
     folder = next(parent for parent in output.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{output} cannot be written: {folder} is not a folder that you may write in.")
-
-
-def pairs(given: Sequence[str], flag: str, form: str) -> dict[str, str]:
-    found = dict(pair.partition("=")[::2] for pair in given)
-    if len(found) < len(given) or not all(found.values()):
-        raise InputError(f"{flag} takes {form}, once for each field.")
-    return found
 
 
 def brief(value: str | Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """Send results to a file, a pipe or a terminal."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,24 +10,42 @@ from rich.cells import cell_len
 
 from tuplet.cli.console import Console
 from tuplet.cli.options import printable
-from tuplet.io.results import Layout, write_json_lines, write_results
+from tuplet.io.atomic import replacing
+from tuplet.io.results import Layout, write_results, write_text
+from tuplet.parallel.maps import batched
+
+_TABLE_ROWS = 1000  # printed at a time, so that memory stays constant
 
 
 def emit(
-    results: Iterable[Mapping[str, Any]], layout: Layout, output: Path | None, console: Console, shown: Layout
+    results: Iterable[Mapping[str, Any]],
+    layout: Layout,
+    output: Path | None,
+    console: Console,
+    columns: Sequence[str],
+    shown: Callable[[Any], Iterable[Sequence[Any]]],
 ) -> None:
-    """Draw progress while `results` are made. A file gets `layout`, and a terminal the briefer `shown`."""
-    rows = []
+    """Draw progress while `results` are made. A file gets `layout`, and a terminal the briefer rows of `shown`."""
     with console:
-        if output:
+        if output and output.suffix.lower() == ".html":
+            from tuplet.reports.pages import render
+
+            write_page(render(results, layout), output)
+        elif output:
             write_results(results, layout, output)
         elif not sys.stdout.isatty():
-            write_json_lines(results, sys.stdout.buffer)
+            write_text((layout.json(result) + "\n" for result in results), sys.stdout.buffer)
             sys.stdout.buffer.flush()
         else:
-            rows = [row for result in results for row in shown.rows(result)]
-    if rows:
-        print_table(list(shown.columns), rows)
+            for rows in batched((row for result in results for row in shown(result)), _TABLE_ROWS):
+                console.stop_bar()
+                print_table(columns, rows)
+    console.exit_if_skipped()
+
+
+def write_page(parts: Iterable[str], output: Path) -> None:
+    with replacing(output) as file:
+        write_text(parts, file)
 
 
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -1,6 +1,5 @@
 """tuplet parse"""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,6 @@ from typing import Any
 import click
 
 from tuplet.cli.options import FILE, brief, check_output, encoding_option, output_option
-
-
-def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
-    line = str(result["id"]), result["line"], result["text"]
-    rows: list[Any] = [
-        (*line, r["probability"], json.dumps(r["record"], ensure_ascii=False)) for r in result["records"]
-    ]
-    yield from rows or [(*line, None, None)]
 
 
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
@@ -37,15 +28,12 @@ def parse(
     """Give each line's most probable records. TEXTS is a table, scenarios, or a .txt with one sentence a line."""
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.io.results import SUFFIXES, Layout
     from tuplet.records.aligner import Aligner
     from tuplet.records.join import read_lines
+    from tuplet.records.layouts import PARSES
 
-    check_output(output, [texts, model], SUFFIXES)
+    check_output(output, [texts, model])
     lines = read_lines(texts, text, id, encoding)
     parsed = Aligner.load(model).parse([line["text"] for line in lines], k)
     results = (line | {"records": records} for line, records in zip(lines, parsed, strict=True))
-    layout = Layout(
-        {"id": "string", "line": "int32", "text": "string", "probability": "float64", "record": "string"}, _rows
-    )
-    emit(results, layout, output, Console(), Layout(dict.fromkeys(["text", "probability", "record"], "string"), _shown))
+    emit(results, PARSES, output, Console(), ["text", "probability", "record"], _shown)

@@ -5,18 +5,22 @@ from typing import Any
 
 import click
 
-from tuplet.cli.options import FILE, NEW_FILE, SKIPPED, caption_file_options, check_output, device_option
+from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_output, labels_option, photo_options
+from tuplet.errors import InputError
 
 
 @click.command(short_help="Learn a model from captioned photos.")
-@click.argument("photos", nargs=-1, required=True)
-@click.option(
-    "--captions",
-    type=FILE,
-    required=True,
-    help="A CSV, TSV, JSON Lines or Parquet table of photo names and captions.",
-)
+@click.option("--captions", type=FILE, help="A file of photo names and captions. By default, those in and beside them.")
+@click.option("--tuples", type=FILE, multiple=True, help="A table of photo names and labels, a column for each field.")
 @caption_file_options
+@click.option(
+    "--fields",
+    metavar="A,B,...",
+    help="Of predicate, actor, patient, locative and the columns of --tuples.  [default: all but a caption's patient]",
+)
+@click.option("--vocabulary", type=FILE, help="A table of field, word and label, which allows and merges words.")
+@labels_option("--drop", "A word that must not be a label.")
+@click.option("--max-labels", type=click.IntRange(1), default=400, help="Captions' words to keep, per field.")
 @click.option(
     "--encoder",
     metavar="NAME",
@@ -37,20 +41,17 @@ from tuplet.cli.options import FILE, NEW_FILE, SKIPPED, caption_file_options, ch
     default="ridge",
     help="Its strength is chosen on held-out photos.",
 )
-@click.option("--max-labels", type=click.IntRange(1), default=400, help="Labels per field.")
 @click.option("--extractor", type=FILE, help="A saved caption extractor. By default, the built-in one.")
 @click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), default=0, help="Picks the held-out photos.")
-@device_option
+@photo_options
 @click.option("-o", "--output", type=NEW_FILE, required=True, help="The model file to write.")
 def train(
     photos: tuple[str, ...],
-    captions: Path,
-    image_column: str | None,
-    caption_column: str | None,
-    encoding: str,
+    fields: str | None,
     label_vectors: tuple[str, ...],
     extractor: Path | None,
     device: str,
+    cluster: str | None,
     output: Path,
     **settings: Any,
 ) -> None:
@@ -58,24 +59,22 @@ def train(
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
     from tuplet.evaluation.scores import score_held_out
-    from tuplet.io.captions import read_captions
-    from tuplet.io.photo_files import find_photos
+    from tuplet.io.photo_files import DEVELOPED_SUFFIXES, RAW_SUFFIXES
+    from tuplet.io.tables import TABLE_SUFFIXES
     from tuplet.photos.annotator import Annotator
-    from tuplet.photos.fields import FIELDS
 
-    found = find_photos(photos)
-    check_output(output, [captions, extractor, settings["word_vectors"], *map(Path, found)])
-    rows = read_captions(captions, image_column=image_column, caption_column=caption_column, encoding=encoding)
-    # A kind for all fields applies first, so that one for a single field overrides it.
-    pairs = sorted((setting.rpartition("=")[::2] for setting in label_vectors), key=lambda pair: bool(pair[0]))
-    kinds = {name: kind for field, kind in pairs for name in ([field] if field else FIELDS)}
+    files = [settings[name] for name in ("captions", "vocabulary", "word_vectors")]
+    check_output(output, [*files, *settings["tuples"], extractor, *photos], suffixes=())
+    if output.exists() and output.suffix.lower() in {".xmp", *TABLE_SUFFIXES, *DEVELOPED_SUFFIXES, *RAW_SUFFIXES}:
+        raise InputError(f"{output} may be an input. Give the model a name such as model.safetensors.")
+    kinds = dict(setting.rpartition("=")[::2] for setting in label_vectors)
     with Console() as console:
-        annotator = Annotator(device=device, progress=console)
+        annotator = Annotator(device=device, cluster=cluster, progress=console)
         annotator.fit(
-            found,
-            rows,
+            photos,
+            fields=fields.split(",") if fields else None,
             label_vectors=kinds,
-            extractor=TupleExtractor(extractor, progress=console) if extractor else None,
+            extractor=TupleExtractor(extractor, cluster=cluster, progress=console) if extractor else None,
             **settings,
         )
         annotator.save(output)
@@ -85,11 +84,10 @@ def train(
         if annotator.held_out:
             scores = score_held_out(annotator.held_out)
             console.note(
-                f"On {scores['photos']:,} held-out photos, against their own captions: "
+                f"On {scores['photos']:,} held-out photos, against their own tuples: "
                 f"precision {scores['precision']:.1f}, recall {scores['recall']:.1f}, hit@5 {scores['hit@5']:.1f}."
             )
         else:
-            console.note("There are too few different captions to hold some out, so there is no held-out score.")
+            console.note("There are too few different photos to hold some out, so there is no held-out score.")
         console.note(f"Wrote {output}. Use it with: tuplet annotate PHOTOS -m {output}")
-    if console.skipped:
-        raise SystemExit(SKIPPED)
+    console.exit_if_skipped()

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.encoders.runtime import Recipe, Runner, open_runner
 from tuplet.encoders.store import VectorStore
-from tuplet.errors import TupletError, require_photos_extra
-from tuplet.parallel.threads import ordered_map
+from tuplet.errors import TupletError, require_extra
+from tuplet.io.photo_files import absolute
+from tuplet.parallel.maps import batched, ordered_map
 from tuplet.progress import SILENT, Progress
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
@@ -23,11 +25,11 @@ _VERSION = 1  # of the decoding and the towers. Raise it when they change a vect
 _TEXT_BATCH = 8
 
 
-@dataclass
+@dataclass(slots=True)
 class Encoded:
     """A photo's vector, or the reason that it has none."""
 
-    path: str | os.PathLike[str]
+    path: str  # absolute
     vector: NDArray[np.float16] | None = None
     error: str | None = None
     digest: bytes = b""
@@ -38,20 +40,31 @@ class PhotoEncoder:
     """Vectors are rounded to float16, as the store keeps them, so a first run and a later one agree."""
 
     def __init__(self, model: Pretrained, device: str = "auto", progress: Progress = SILENT) -> None:
-        require_photos_extra()
+        require_extra("photos")
         self.model = model
         self._device = device
         self._progress = progress
         self._store = VectorStore()
         self._photo_runner: Runner | None = None
+        self._opening = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PhotoEncoder, (self.model, self._device)
+
+    def release(self) -> None:
+        """Free the network's memory, until the next new photo."""
+        self._photo_runner = None
 
     def encode(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[Encoded]:
         """Each photo's result, in order and in constant memory. The network loads only if one is new."""
-        remaining = iter(paths)
-        for path in remaining:
-            photo = self._look_up(path)
-            if photo.vector is None and photo.error is None:
-                yield from self._encode_new(itertools.chain([path], remaining))
+        photos = (
+            Encoded(path, vector)
+            for batch in batched(absolute(paths), 900)
+            for path, vector in zip(batch, self._store.known(self._key("photo"), batch), strict=True)
+        )
+        for photo in photos:
+            if photo.vector is None and self._is_new(photo):
+                yield from self._encode_new(itertools.chain([photo], photos))
             else:
                 yield photo
 
@@ -80,28 +93,35 @@ class PhotoEncoder:
                 self._progress.update("Encoding labels", done, len(new))
         return np.array([found[text] for text in texts], dtype=np.float32)
 
-    def _look_up(self, path: str | os.PathLike[str]) -> Encoded:
+    def _is_new(self, photo: Encoded) -> bool:
+        """Look a photo up by its content, since it may only have moved."""
         try:
-            digest = self._store.digest(path)
+            photo.digest = self._store.digest(photo.path)
+            photo.vector = self._store.get(self._key("photo"), photo.digest)
         except OSError as error:
-            return Encoded(path, error=error.strerror or str(error))
-        return Encoded(path, self._store.get(self._key("photo"), digest), digest=digest)
+            photo.error = error.strerror or str(error)
+        return photo.vector is None and photo.error is None
 
-    def _encode_new(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[Encoded]:
+    def _encode_new(self, photos: Iterable[Encoded]) -> Iterator[Encoded]:
         """Decode on one set of threads while another runs the network."""
-        from tuplet.encoders.images import Geometry, UnreadablePhotoError, read_photo
+        from tuplet.encoders.images import Geometry, read_photo
+        from tuplet.io.images import UnreadablePhotoError
 
-        runner = self._photo_runner = self._photo_runner or self._open("photo")
+        with self._opening:
+            runner = self._photo_runner = self._photo_runner or self._open("photo")
         geometry = Geometry(**json.loads(runner.file("geometry.json")))
 
-        def decode(path: str | os.PathLike[str]) -> Encoded:
-            photo = self._look_up(path)
-            if photo.vector is None and photo.error is None:
-                try:
-                    photo.pixels = read_photo(path, geometry)
-                except UnreadablePhotoError as error:
-                    photo.error = str(error)
-            return photo
+        def decode(group: list[Encoded]) -> list[Encoded]:
+            for photo in group:
+                if photo.vector is None and self._is_new(photo):
+                    try:
+                        pixels = read_photo(photo.path, geometry)
+                        if self._store.digest(photo.path) != photo.digest:
+                            raise UnreadablePhotoError("it changed while it was being read")
+                        photo.pixels = pixels
+                    except (UnreadablePhotoError, OSError) as error:
+                        photo.error = str(error)
+            return group
 
         def infer(group: list[Encoded]) -> list[Encoded]:
             if new := [photo for photo in group if photo.pixels is not None]:
@@ -112,8 +132,8 @@ class PhotoEncoder:
             return group
 
         decoders = min(os.cpu_count() or 1, 16)
-        decoded = ordered_map(decode, paths, decoders, 2 * max(decoders, runner.batch))
-        for group in ordered_map(infer, _groups(decoded, runner.batch), runner.streams, 2 * runner.streams + 1):
+        decoded = ordered_map(decode, _groups(photos, runner.batch), decoders, decoders + 1)
+        for group in ordered_map(infer, decoded, runner.streams, 2 * runner.streams + 1):
             yield from group
 
     def _infer(self, runner: Runner, inputs: list[Any], key: str, digests: list[bytes]) -> NDArray[np.float16]:
@@ -144,7 +164,7 @@ def _groups(photos: Iterable[Encoded], batch: int) -> Iterator[list[Encoded]]:
     new = 0
     for photo in photos:
         group.append(photo)
-        new += photo.pixels is not None
+        new += photo.vector is None
         if new == batch or len(group) == 1024:
             yield group
             group, new = [], 0

@@ -1,13 +1,14 @@
 """Find a pretrained model: in a local folder, in Hugging Face's cache, or on the hub."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tuplet.encoders.privacy import opt_out
 from tuplet.encoders.store import VectorStore
-from tuplet.errors import InputError, TupletError, require_photos_extra
+from tuplet.errors import InputError, TupletError, require_extra
 from tuplet.progress import SILENT, Progress
 
 # The defaults are pinned, so that the built-in models and new ones share one download and one cache.
@@ -34,9 +35,9 @@ class Pretrained:
     revision: str
 
     @classmethod
-    def find(cls, name: str | Path, progress: Progress = SILENT) -> "Pretrained":
+    def find(cls, name: str | os.PathLike[str], progress: Progress = SILENT) -> "Pretrained":
         """The model that a user means by `name`. The network is used only if no copy is at hand."""
-        require_photos_extra()
+        require_extra("photos")
         if Path(name).is_dir():
             return cls(str(Path(name).resolve()), _folder_digest(Path(name)))
         if str(name) in _PINNED:

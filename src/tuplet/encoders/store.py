@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,21 @@ from numpy.typing import NDArray
 
 from tuplet.encoders.cache import cache_folder
 from tuplet.errors import TupletError
+from tuplet.io.photo_files import absolute
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS vectors (encoder TEXT, digest BLOB, vector BLOB NOT NULL, PRIMARY KEY (encoder, digest));
 """
+
+
+def _stamp(file: bytes) -> str:
+    """The change time catches editors that put the modification time back."""
+    status = os.stat(file)  # noqa: PTH116
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 class VectorStore:
@@ -33,20 +41,34 @@ class VectorStore:
 
     def digest(self, path: str | os.PathLike[str]) -> bytes:
         """The SHA-256 of a file, which is read only if its path, size or times are new."""
-        file = Path(path).absolute()
-        status = file.stat()
-        # The change time catches editors that put the modification time back.
-        key, stamp = os.fsencode(file), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        (key,) = map(os.fsencode, absolute([path]))
+        stamp = _stamp(key)
         if known := self._run("SELECT digest FROM files WHERE path = ? AND stamp = ?", [(key, stamp)]):
-            return known[0]
-        with file.open("rb") as content:
+            return known[0][0]
+        with Path(path).open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").digest()
         self._run("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [(key, stamp, digest)])
         return digest
 
+    def known(self, encoder: str, paths: Sequence[str]) -> list[NDArray[np.float16] | None]:
+        """The vectors of those files that are as they were, in one query. It takes absolute paths, 900 at most."""
+        keys = list(map(os.fsencode, paths))
+        query = (
+            "SELECT path, stamp, vector FROM files CROSS JOIN vectors ON encoder = ? AND vectors.digest = files.digest "
+            f"WHERE path IN ({','.join('?' * len(keys))})"
+        )
+        found = {}
+        for key, stamp, vector in self._run(query, [(encoder, *keys)]):
+            try:
+                if _stamp(key) == stamp:
+                    found[key] = np.frombuffer(vector, dtype="<f2")
+            except OSError:  # whoever then reads the file will say why
+                pass
+        return list(map(found.get, keys))
+
     def get(self, encoder: str, digest: bytes) -> NDArray[np.float16] | None:
         found = self._run("SELECT vector FROM vectors WHERE encoder = ? AND digest = ?", [(encoder, digest)])
-        return np.frombuffer(found[0], dtype="<f2") if found else None
+        return np.frombuffer(found[0][0], dtype="<f2") if found else None
 
     def put(self, encoder: str, digests: Iterable[bytes], vectors: NDArray[np.float16]) -> None:
         rows = [
@@ -55,7 +77,7 @@ class VectorStore:
         self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def _run(self, statement: str, rows: list[tuple[Any, ...]], repaired: bool = False) -> Any:
-        """Run `statement` for each row in one transaction, and return the last one's first result."""
+        """Run `statement` for each row in one transaction, and return the last one's results."""
         with self._lock:
             try:
                 if self._database is None:
@@ -63,7 +85,7 @@ class VectorStore:
                     weakref.finalize(self, self._database.close)
                     self._database.executescript(_SCHEMA)
                 with self._database:
-                    return [self._database.execute(statement, row).fetchone() for row in rows][-1]
+                    return [self._database.execute(statement, row).fetchall() for row in rows][-1]
             except sqlite3.DatabaseError as error:
                 if self._database is not None:
                     self._database.close()

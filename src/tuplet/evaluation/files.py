@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tuplet.errors import InputError
 from tuplet.evaluation.records import score_alignments, score_parses
 from tuplet.evaluation.scores import score_extraction, score_photos
+from tuplet.evaluation.tuples import scored_fields
 from tuplet.io.photo_files import NameMatcher
 from tuplet.io.tables import read_json_lines
 from tuplet.photos.fields import FIELDS
@@ -41,8 +42,9 @@ def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
     if unanswered == len(pairs):
         theirs, ours = (entry.caption if by_caption else entry.image for entry in (truth[0], answers[0]))
         raise InputError(f"No prediction matches the gold. The gold has {theirs!r}, and {predictions} has {ours!r}.")
-    score = score_extraction if by_caption else score_photos
-    return score((predicted or [], tuples) for predicted, tuples in pairs) | {"unanswered": unanswered}
+    pairs = [(predicted or [], tuples) for predicted, tuples in pairs]
+    fields = scored_fields(next((entry.tuples[0] for entry in answers if entry.tuples), FIELDS))
+    return (score_extraction(pairs) if by_caption else score_photos(pairs, fields)) | {"unanswered": unanswered}
 
 
 def _read(path: Path) -> list[_Entry]:
@@ -50,7 +52,7 @@ def _read(path: Path) -> list[_Entry]:
     for line, cells, _ in read_json_lines(path):
         try:
             tuples = [written.get("labels", written) for written in cells["tuples"]]
-            values = [written.get(name) or [] for written in tuples for name in FIELDS]
+            values = [value or [] for written in tuples for name, value in written.items() if name != "probability"]
             readable = all(isinstance(word, str) for value in values for word in value)
             caption = " ".join(cells["caption"].split()) if "caption" in cells else None
         except (AttributeError, KeyError, TypeError):

@@ -1,23 +1,56 @@
-"""Write results as JSON Lines, CSV or Parquet."""
+"""Results as a list that a notebook can show, and as JSON Lines, CSV or Parquet files."""
 
 import csv
+import html
 import io
 import json
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from tuplet.io.atomic import replacing
+from tuplet.parallel.maps import batched
 
-SUFFIXES = (".jsonl", ".csv", ".parquet")
+Result = TypeVar("Result")
+
+_IN_A_NOTEBOOK = 300  # results. A notebook's file holds all that it shows.
+to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class Layout(NamedTuple):
-    """How one kind of result becomes rows of a table."""
+    """How one kind of result becomes rows of a table, and which page shows it."""
 
     columns: dict[str, str]  # each one's Arrow type
     rows: Callable[[Any], Iterable[tuple[Any, ...]]]
+    page: str = "table"
+    json: Callable[[Any], str] = to_json
+
+
+class Results(list[Result]):
+    """A list that shows as its page in a notebook."""
+
+    def __init__(self, results: Iterable[Result], layout: Layout) -> None:
+        super().__init__(results)
+        self.layout = layout
+
+    def to_pandas(self) -> Any:
+        """A data frame with the columns of the CSV output. It needs pandas."""
+        import pandas
+
+        rows = [row for result in self for row in self.layout.rows(result)]
+        return pandas.DataFrame(rows, columns=list(self.layout.columns))
+
+    def to_html(self) -> str:
+        """The whole page, which needs no other file."""
+        from tuplet.reports.pages import render
+
+        return "".join(render(self, self.layout))
+
+    def _repr_html_(self) -> str:
+        page = html.escape(Results(self[:_IN_A_NOTEBOOK], self.layout).to_html())
+        cut = f"<p>The first {_IN_A_NOTEBOOK} of {len(self):,}.</p>" * (len(self) > _IN_A_NOTEBOOK)
+        style = "width: 100%; height: 640px; border: 0"
+        return f'<iframe sandbox="allow-scripts allow-downloads" style="{style}" srcdoc="{page}"></iframe>{cut}'
 
 
 def write_results(results: Iterable[Mapping[str, Any]], layout: Layout, path: Path) -> None:
@@ -25,17 +58,16 @@ def write_results(results: Iterable[Mapping[str, Any]], layout: Layout, path: Pa
     rows = (row for result in results for row in layout.rows(result))
     with replacing(path) as file:
         if path.suffix.lower() == ".jsonl":
-            write_json_lines(results, file)
+            write_text((layout.json(result) + "\n" for result in results), file)
         elif path.suffix.lower() == ".csv":
             _write_csv(layout, rows, file)
         else:
             _write_parquet(layout, rows, file)
 
 
-def write_json_lines(results: Iterable[Mapping[str, Any]], file: BinaryIO) -> None:
-    for result in results:
-        # A file name that is not UTF-8 holds lone surrogates, whose backslash form is valid JSON.
-        file.write(json.dumps(result, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
+def write_text(parts: Iterable[str], file: BinaryIO) -> None:
+    # A file name that is not UTF-8 holds lone surrogates, whose backslash form is valid JSON.
+    file.writelines(part.encode(errors="backslashreplace") for part in parts)
 
 
 def _inert(cell: Any) -> Any:
@@ -47,7 +79,7 @@ def _write_csv(layout: Layout, rows: Iterable[tuple[Any, ...]], file: BinaryIO) 
     text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
     try:
         writer = csv.writer(text)
-        writer.writerow(layout.columns)
+        writer.writerow(map(_inert, layout.columns))
         writer.writerows(map(_inert, row) for row in rows)
     finally:
         text.detach()
@@ -60,9 +92,9 @@ def _write_parquet(layout: Layout, rows: Iterable[tuple[Any, ...]], file: Binary
     def valid(cell: Any) -> Any:
         return cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
 
-    schema, remaining = pyarrow.schema(list(layout.columns.items())), iter(rows)
+    schema = pyarrow.schema(list(layout.columns.items()))
     with parquet.ParquetWriter(file, schema) as writer:
-        while chunk := list(islice(remaining, 65_536)):
+        for chunk in batched(rows, 65_536):
             writer.write_table(
                 pyarrow.table([list(map(valid, column)) for column in zip(*chunk, strict=True)], schema=schema)
             )

@@ -1,22 +1,21 @@
-"""Pair photos with their captions' tuples, and say what was found."""
+"""Turn what is said of an archive's photos into examples, and say what was found."""
 
-import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Protocol
 
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from tuplet.captions.extractor import TupleExtractor
+from tuplet.captions.decoding import CaptionTuple
 from tuplet.errors import InputError
-from tuplet.io.captions import read_captions
-from tuplet.io.photo_files import NameMatcher
-from tuplet.photos.fields import FIELDS
-from tuplet.photos.vocabulary import Vocabulary, build_vocabulary
+from tuplet.photos.sources import Sources
+from tuplet.photos.vocabulary import Choices, Vocabulary, build_vocabulary
 
-Captions: TypeAlias = str | os.PathLike[str] | Mapping[str, str | Sequence[str]] | Iterable[tuple[str | None, str]]
+
+class Extractor(Protocol):
+    def predict(self, captions: Iterable[str]) -> list[list[CaptionTuple]]: ...
 
 
 @dataclass
@@ -30,85 +29,63 @@ class Archive:
     report: str
 
 
-def read_archive(
-    photos: list[str],
-    captions: Captions,
-    extractor: TupleExtractor,
-    max_labels: int,
-    exclude: Mapping[str, Collection[str]],
-) -> Archive:
-    captioned, unmatched = _match(photos, captions)
-    texts = [text for found in captioned.values() for text in found]
-    extracted = dict(zip(texts, extractor.predict(texts), strict=True))
-    tuples = [[written for text in found for written in extracted[text]] for found in captioned.values()]
-    vocabulary = build_vocabulary(tuples, max_labels, exclude)
-    kept = [photo for photo, example in zip(captioned, vocabulary.examples, strict=True) if example]
+def read_archive(photos: list[str], sources: Sources, extractor: Extractor, choices: Choices) -> Archive:
+    described = [photo for photo in photos if photo in sources.captions or photo in sources.written]
+    captions = [sources.captions.get(photo, []) for photo in described]
+    written = [sources.written.get(photo, []) for photo in described]
+    texts = [text for found in captions for text in found]
+    distinct = list(dict.fromkeys(texts))
+    extracted = dict(zip(distinct, extractor.predict(distinct), strict=True))
+    tuples = [[said for text in found for said in extracted[text]] for found in captions]
+    vocabulary = build_vocabulary(tuples, choices, written)
+    kept = [row for row, example in enumerate(vocabulary.examples) if example]
     if not kept:
-        raise InputError(f"No caption gave a tuple. They should be English and say what is shown, unlike: {texts[0]!r}")
-    vocabulary.examples = [example for example in vocabulary.examples if example]
+        raise InputError(
+            f"No caption gave a tuple. They should be English and say what is shown, unlike: {texts[0]!r}"
+            if texts and not any(tuples)
+            else "No photo is left with a label. Check the tuples, the vocabulary and what is dropped."
+        )
+    vocabulary.examples = [vocabulary.examples[row] for row in kept]
 
-    counts = {"photos": len(kept), "captions": len(texts), "tuples": sum(map(len, tuples))}
-    lines = [
-        f"Found {len(photos):,} photos, {len(captioned):,} with captions: "
-        f"{len(texts):,} captions, {counts['tuples']:,} tuples."
-    ]
-    for name in FIELDS:
-        common = ", ".join(f"{label} {count:,}" for label, count in vocabulary.labels[name].most_common(8))
-        lines.append(f"  {name}: {len(vocabulary.labels[name]):,} labels. Photos each: {common or 'none'}")
+    counts = {"captions": len(texts), "tuples": sum(map(len, tuples)) + sum(map(len, written))}
+    parts = [f"Found {len(photos):,} photos"]
+    if texts:
+        origin = f" in {sources.origin}" if sources.origin else ""
+        parts.append(f"{len(sources.captions):,} with captions{origin}: {len(texts):,} captions")
+        parts.append(f"{sum(map(len, tuples)):,} tuples")
+    if sources.written:
+        parts.append(
+            f"{'and ' * bool(texts)}{len(sources.written):,} with {sum(map(len, written)):,} tuples of your own"
+        )
+    lines = [", ".join(parts) + "."]
+    for name, labels in vocabulary.labels.items():
+        common = ", ".join(f"{label} {count:,}" for label, count in labels.most_common(8))
+        lines.append(f"  {name}: {len(labels):,} labels. Photos each: {common or 'none'}")
     left_out = {
-        "photos with no caption": [photo for photo in photos if photo not in captioned],
-        "captions whose photo was not found": unmatched,
+        "photos with no caption or tuple": sorted(set(photos).difference(described)),
+        "names that fit no photo": sources.unmatched,
         "captions that gave no tuple": [repr(text[:60]) for text in texts if not extracted[text]],
     }
     dropped = [f"  {what}: {len(cases):,}, such as {cases[0]}" for what, cases in left_out.items() if cases]
     dropped += [
         f"  {name} words that {reason}: {len(words):,}, such as {_commonest(words)}"
-        for name in FIELDS
+        for name in choices.fields
         for (field, reason), words in vocabulary.dropped.items()
         if field == name
     ]
     report = "\n".join(lines + ["Dropped:"] * bool(dropped) + dropped)
-    groups = _groups([[text for text in captioned[photo] if extracted[text]] for photo in kept])
-    return Archive(kept, groups, vocabulary, counts, report)
+    groups = _groups([[text for text in captions[row] if extracted[text]] for row in kept])
+    return Archive([described[row] for row in kept], groups, vocabulary, counts, report)
 
 
 def _commonest(words: Counter[str]) -> str:
     return ", ".join(word for word, _ in words.most_common(4))
 
 
-def _match(photos: list[str], captions: Captions) -> tuple[dict[str, list[str]], list[str]]:
-    """Each photo's captions, in the photos' order, and the names that match no photo."""
-    pairs: Iterable[tuple[str | None, str]]
-    if isinstance(captions, str | os.PathLike):
-        pairs = read_captions(captions)
-    elif isinstance(captions, Mapping):
-        pairs = (
-            (name, text) for name, texts in captions.items() for text in ([texts] if isinstance(texts, str) else texts)
-        )
-    else:
-        pairs = captions
-    match = NameMatcher(photos)
-    found: dict[str, list[str]] = {photo: [] for photo in photos}
-    unmatched = []
-    for name, text in pairs:
-        if text and (path := match(str(name or ""))):
-            found[path].append(text)
-        elif text:
-            unmatched.append(str(name or "(no name)"))
-    if not any(found.values()):
-        if not (unmatched and photos):
-            raise InputError("Training needs photos, and captions that are not empty.")
-        raise InputError(
-            f"No caption matches a photo. A caption names {unmatched[0]}, and a photo is {photos[0]}.\n"
-            "A name must be the end of a photo's path, with its extension."
-        )
-    return {photo: texts for photo, texts in found.items() if texts}, unmatched
-
-
 def _groups(captions: list[list[str]]) -> list[int]:
     """Connected components of the photos, where a shared caption is a link."""
     first: dict[str, int] = {}
-    links = [
+    links = [(0, 0)] + [
         (photo, first.setdefault(" ".join(text.casefold().split()), photo))
         for photo, texts in enumerate(captions)
         for text in texts

@@ -14,29 +14,27 @@ from tuplet.core.arrays import Floats, Matrix
 from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.errors import InputError
 from tuplet.io.word_vectors import read_word_vectors
-from tuplet.photos.fields import FIELDS, check_field
+from tuplet.photos.fields import check_field
+from tuplet.photos.prompts import centred, text_vectors
 from tuplet.photos.vocabulary import Example, Vocabulary
 
 KINDS = ("ind", "ser", "scwr", "text")
 COMBO = "combo"
 DEFAULT_KIND = "ind+text"
-# A predicate goes in as its -ing form. Two prompts gain nearly all that seven do.
-PROMPTS = {
-    "predicate": ["a photo of someone {}.", "{} something ."],
-    "actor": ["a photo of a {}.", "a {} is seen in the picture ."],
-    "locative": ["a photo taken at the {}.", "someone near a {} ."],
-}
+_MOST_SHARING = 1000  # labels. Past this the default is "ind", since dense vectors cost the cube of their number.
 _INDICATOR_LENGTH = 0.5  # beside other parts, so that what labels share is cheaper to learn than what one has alone
 
 Part: TypeAlias = str | Mapping[str, Any]  # one of KINDS, or the caller's vector for each label
 Kind: TypeAlias = Part | Sequence[Part]
 
 
-def parse_kinds(setting: Kind | Mapping[str, Kind], have_word_vectors: bool) -> dict[str, list[Part]]:
-    """Each field's parts, from one kind for all fields or a dict by field. "ind+text" is ["ind", "text"]."""
-    by_field: Mapping[str, Any] = setting if isinstance(setting, Mapping) else dict.fromkeys(FIELDS, setting)
-    found = {}
-    for name, kind in (dict.fromkeys(FIELDS, DEFAULT_KIND) | dict(by_field)).items():
+def parse_kinds(
+    setting: Kind | Mapping[str, Kind] | None, fields: Sequence[str], have_word_vectors: bool
+) -> dict[str, list[Part]]:
+    """Each field's parts, or none for the default. "ind+text" is ["ind", "text"]."""
+    given: Any = {} if setting is None else dict(setting) if isinstance(setting, Mapping) else {"": setting}
+    found: dict[str, list[Part]] = {name: [] for name in fields}
+    for name, kind in (dict.fromkeys(fields if "" in given else (), given.pop("", None)) | given).items():
         parts: list[Any] = (
             kind.lower().split("+") if isinstance(kind, str) else [kind] if isinstance(kind, Mapping) else list(kind)
         )
@@ -48,7 +46,7 @@ def parse_kinds(setting: Kind | Mapping[str, Kind], have_word_vectors: bool) -> 
                 )
             if part == "scwr" and not have_word_vectors:
                 raise InputError("The label vectors scwr come from a word2vec file. Name it with --word-vectors FILE.")
-        found[check_field(name)] = parts
+        found[check_field(name, fields)] = parts
     return found
 
 
@@ -90,26 +88,20 @@ class LabelVectors:
         blocks.append(_INDICATOR_LENGTH * np.eye(size) if "ind" in parts else np.eye(size)[:, bare])
         return _unit_scale(np.hstack(blocks))
 
+    def check(self, kinds: dict[str, list[Part]]) -> None:
+        """Fill in each field's default, and refuse now what would fail later."""
+        for name, parts in kinds.items():
+            if not parts:
+                parts += DEFAULT_KIND.split("+") if len(self.vocabulary.labels[name]) <= _MOST_SHARING else ["ind"]
+            self.matrix(name, [part for part in parts if part != COMBO] + ["scwr"] * bool(self.words))
+
     @cached_property
     def text(self) -> dict[str, Floats]:
-        """For each field, its labels' mean prompt vectors, less their own mean. The empty label has zeros."""
-        prompts = {
-            name: [
-                prompt.format(_in_prompt(name, label))
-                for label in self.vocabulary.labels[name]
-                for prompt in PROMPTS[name]
-            ]
-            for name in FIELDS
+        """For each field, its labels' text vectors, rounded as a model file keeps them. The empty label has zeros."""
+        found = text_vectors(self.encoder, {name: list(labels) for name, labels in self.vocabulary.labels.items()})
+        return {
+            name: np.insert(rows, 0, 0, axis=0).astype(np.float16).astype(np.float32) for name, rows in found.items()
         }
-        encoded = self.encoder.encode_text([prompt for name in FIELDS for prompt in prompts[name]])
-        found = {}
-        for name, rows in zip(
-            FIELDS, np.split(encoded, np.cumsum([len(prompts[name]) for name in FIELDS])), strict=False
-        ):
-            vectors = rows.reshape(-1, len(PROMPTS[name]), encoded.shape[1]).sum(axis=1)
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-            found[name] = np.vstack([np.zeros_like(encoded[:1]), vectors - vectors.sum(axis=0) / max(len(vectors), 1)])
-        return found
 
     @cached_property
     def words(self) -> dict[str, Any]:
@@ -117,7 +109,7 @@ class LabelVectors:
         if self.word_vectors is None:
             return {}
         found = read_word_vectors(
-            self.word_vectors, {label for name in FIELDS for label in self.vocabulary.labels[name]}
+            self.word_vectors, {label for labels in self.vocabulary.labels.values() for label in labels}
         )
         if not found:
             raise InputError(f"{self.word_vectors} has none of the labels. Is it a word2vec file of English words?")
@@ -126,19 +118,13 @@ class LabelVectors:
     def _part(self, name: str, part: Part) -> Floats:
         classes = self.vocabulary.classes(name)
         if part == "text":
-            return self.text[name]
+            return centred(self.text[name])
         if part == "ser":
-            return semantic_equivalence(self.examples, FIELDS.index(name), classes)
+            return semantic_equivalence(self.examples, list(self.vocabulary.labels).index(name), classes)
         given = self.words if isinstance(part, str) else part
         if len(shapes := {np.shape(vector) for vector in given.values()}) != 1 or len(shape := shapes.pop()) != 1:
             raise InputError(f"The {name} label vectors must map labels to vectors of one length.")
         return np.array([given.get(label, np.zeros(shape)) for label in classes], dtype=float)
-
-
-def _in_prompt(name: str, label: str) -> str:
-    from lemminflect import getInflection
-
-    return next(iter(getInflection(label, "VBG")), label) if name == "predicate" else label
 
 
 def _unit_scale(vectors: Floats) -> Floats:

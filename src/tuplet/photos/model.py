@@ -1,22 +1,20 @@
-"""A trained photo model: from vectors to tuples, with NumPy alone."""
+"""A trained photo model: from vectors to tuples."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from difflib import get_close_matches
+from functools import cached_property
 from math import exp, inf
 from typing import Any, TypedDict
 
 import numpy as np
 
-from tuplet.core.arrays import Floats, Mask
+from tuplet.core.arrays import Floats, Ints, Mask
 from tuplet.core.chain import Chain
 from tuplet.core.potentials import Potentials
 from tuplet.encoders.pretrained import Pretrained
-from tuplet.errors import InputError
 from tuplet.io.model_file import ModelFile
 from tuplet.photos.calibration import calibrated
-from tuplet.photos.fields import CHAIN, EMPTY, FIELDS, check_field
-from tuplet.text.lemmas import lemma
+from tuplet.photos.fields import EMPTY, OPTIONAL, Field, chain_order
 
 KIND = "annotator"
 _LISTED = 5  # labels per field in a result
@@ -41,25 +39,48 @@ class Labelling(TypedDict):
 @dataclass(frozen=True)
 class PhotoModel:
     encoder: Pretrained
-    classes: dict[str, list[str]]  # by field, starting with EMPTY
-    potentials: Potentials
-    calibration: dict[str, tuple[float, float]]
+    fields: dict[str, Field]  # as results list them
+    potentials: Potentials  # in the order of `chain`
+    centre: Floats  # the training photos' mean vector
+    scenery: Floats  # text vectors for pictures in which nothing happens
+    most_emptiness: float  # past this, a photo is uncertain
     training: dict[str, Any]  # settings and counts, for the record
+
+    @cached_property
+    def chain(self) -> list[Field]:
+        return [self.fields[name] for name in chain_order(list(self.fields))]
+
+    def place(self, name: str) -> int:
+        return chain_order(list(self.fields)).index(name)
+
+    def distributions(self, vectors: Floats) -> Chain:
+        return self.potentials.chain([vectors] * len(self.fields))
+
+    def emptiness(self, vectors: Floats) -> Floats:
+        """How much nearer each photo is to a screenshot, a blank or a bare landscape than to any label but a place."""
+        subjects = [field.text[1:] for name, field in self.fields.items() if name != "locative"]
+        return (vectors @ self.scenery.T).max(axis=1) - (vectors @ np.vstack([self.scenery[:0], *subjects]).T).max(
+            axis=1, initial=-1
+        )
 
     def label(self, vectors: Floats, k: int, given: Mapping[int, Mask] | None = None) -> list[Labelling]:
         """For each unit vector, its k most probable complete tuples and each field's likeliest labels."""
-        chain = self.potentials.chain([vectors] * len(CHAIN)).restrict(given or {})
+        chain = self.distributions(vectors).restrict(given or {})
         log_partition, marginals, _ = chain.expectations(np.ones(len(vectors)), pairs=False)
-        likeliest = {name: self._likeliest(name, marginals[CHAIN.index(name)]) for name in FIELDS}
-        # A field that no caption ever filled can only stay empty.
-        sizes = [len(self.classes[name]) for name in CHAIN]
-        complete = chain.restrict({t: np.arange(size) > 0 for t, size in enumerate(sizes) if size > 1})
-        found = []
-        for row, tuples in enumerate(self._best(complete, log_partition, k, 2 * k)):
-            fields = {name: likeliest[name][row] for name in FIELDS}
-            sure = any(labels[0]["probability"] >= 0.5 for labels in fields.values() if labels)
-            found.append(Labelling(uncertain=not sure, tuples=tuples, fields=fields))
-        return found
+        likeliest = {name: _likeliest(field, marginals[self.place(name)]) for name, field in self.fields.items()}
+        # A dropped label keeps its share of the probability, or its photos would pass to the next best.
+        complete = {
+            t: np.array([bool(label) or (label == EMPTY and _may_be_empty(field)) for label in field.shown])
+            for t, field in enumerate(self.chain)
+        }
+        depth = k * (4 if any(field.merged for field in self.chain) else 2)
+        best = self._best(chain.restrict(complete), log_partition, k, depth)
+        return [
+            Labelling(uncertain=uncertain, tuples=tuples, fields={name: likeliest[name][row] for name in self.fields})
+            for row, (uncertain, tuples) in enumerate(
+                zip((self.emptiness(vectors) > self.most_emptiness).tolist(), best, strict=True)
+            )
+        ]
 
     def _best(self, chain: Chain, log_partition: Floats, k: int, depth: int) -> list[list[ScoredTuple]]:
         """Each row's k best tuples whose actor is not also their place, looking `depth` deep, then deeper.
@@ -67,63 +88,92 @@ class PhotoModel:
         The chain has no link between those two fields, so it cannot learn that a horse is not at a horse.
         """
         paths, scores = chain.top_k(depth)
-        places = {name: CHAIN.index(name) for name in FIELDS}
+        exhausted = np.isneginf(scores[:, -1]) | (scores.shape[1] < depth)
+        if any(field.merged for field in self.chain):
+            scores = np.where(np.isneginf(scores), -inf, self._merged_scores(chain, paths))
+        columns = [np.array(field.shown, object)[paths[:, :, self.place(name)]] for name, field in self.fields.items()]
         found = []
-        for row, (ranked, logs) in enumerate(
-            zip(paths.tolist(), (scores - log_partition[:, None]).tolist(), strict=True)
+        for row, (named, logs) in enumerate(
+            zip(np.stack(columns, axis=2).tolist(), (scores - log_partition[:, None]).tolist(), strict=True)
         ):
-            named = [{name: self.classes[name][path[t]] or None for name, t in places.items()} for path in ranked]
-            tuples = [
-                ScoredTuple(labels=labels, probability=_rounded(exp(log)))
-                for labels, log in zip(named, logs, strict=True)
-                if log > -inf and (labels["actor"] is None or labels["actor"] != labels["locative"])
-            ]
-            if len(tuples) < k and len(logs) == depth and logs[-1] > -inf:
+            tuples: list[ScoredTuple] = []
+            for names, log in sorted(dict(zip(map(tuple, named[::-1]), logs[::-1], strict=True)).items(), key=_worst):
+                labels = {name: label or None for name, label in zip(self.fields, names, strict=True)}
+                if log > -inf and len(tuples) < k and (labels.get("actor") or inf) != labels.get("locative"):
+                    tuples.append(ScoredTuple(labels=labels, probability=rounded(exp(log))))
+            if len(tuples) < k and not exhausted[row]:
                 alone = Chain([unary[[row]] for unary in chain.unary], chain.pairwise)
                 (tuples,) = self._best(alone, log_partition[[row]], k, 4 * depth)
-            found.append(tuples[:k])
+            found.append(tuples)
         return found
 
-    def masks(self, given: Mapping[str, str]) -> dict[int, Mask]:
-        """What `label` takes to fix fields at these words, in any inflection."""
-        found = {}
-        for name, word in given.items():
-            classes = self.classes[check_field(name)]
-            label = word if word in classes else lemma(name, word.strip())
-            if label == EMPTY or label not in classes:
-                near = get_close_matches(word, classes[1:]) or classes[1:6]
-                raise InputError(f"This model has no {name} {word!r}. Its labels include: {', '.join(near)}.")
-            found[CHAIN.index(name)] = np.array(classes) == label
-        return found
-
-    def _likeliest(self, name: str, marginals: Floats) -> list[list[ScoredLabel]]:
-        best = 1 + np.argsort(-marginals[:, 1:], axis=1, kind="stable")[:, :_LISTED]
-        shares = np.take_along_axis(marginals, best, axis=1)
-        chances = calibrated(shares, *self.calibration[name])
-        return [
-            [
-                ScoredLabel(label=self.classes[name][label], probability=_rounded(chance))
-                for label, share, chance in zip(*row, strict=True)
-                if share > 0
-            ]
-            for row in zip(best.tolist(), shares.tolist(), chances.tolist(), strict=True)
-        ]
+    def _merged_scores(self, chain: Chain, paths: Ints) -> Floats:
+        """For each tuple, log Σ exp of the scores of all that are shown as it is."""
+        rows, total, before = np.arange(len(paths))[:, None, None], np.zeros(()), paths
+        for t, field in enumerate(self.chain):
+            groups = [field.group(number) for number in range(len(field.classes))]
+            widest = max(map(len, groups))
+            members = np.array([group + [-1] * (widest - len(group)) for group in groups])[paths[:, :, t]]
+            if t:
+                links = chain.pairwise[t - 1][before[..., None], members[..., None, :]]
+                total = np.logaddexp.reduce(total[..., None] + links, axis=2)
+            total, before = total + np.where(members < 0, -inf, chain.unary[t][rows, members]), members
+        return np.logaddexp.reduce(total, axis=2)
 
     def to_file(self) -> ModelFile:
+        fields = [
+            {key: getattr(field, key) for key in ("name", "classes", "shown", "strength", "calibration", "aliases")}
+            for field in self.fields.values()
+        ]
         metadata = {
             "encoder": asdict(self.encoder),
-            "classes": self.classes,
-            "calibration": self.calibration,
+            "fields": fields,
+            "most_emptiness": self.most_emptiness,
             "training": self.training,
         }
-        return ModelFile(KIND, metadata, self.potentials.to_arrays())
+        texts = {f"text.{n}": field.text for n, field in enumerate(self.fields.values())} | {"scenery": self.scenery}
+        halved = {name: vectors.astype(np.float16) for name, vectors in texts.items()}
+        return ModelFile(KIND, metadata, self.potentials.to_arrays() | halved | {"centre": self.centre})
 
     @classmethod
     def from_file(cls, file: ModelFile) -> "PhotoModel":
-        metadata, potentials = file.metadata, Potentials.from_arrays(file.arrays)
-        encoder = Pretrained(**metadata["encoder"])
-        return cls(encoder, metadata["classes"], potentials, metadata["calibration"], metadata["training"])
+        metadata, arrays = file.metadata, file.arrays
+        fields = {
+            field["name"]: Field(**field, text=arrays[f"text.{n}"].astype(np.float32))
+            for n, field in enumerate(metadata["fields"])
+        }
+        return cls(
+            Pretrained(**metadata["encoder"]),
+            fields,
+            Potentials.from_arrays(arrays),
+            arrays["centre"],
+            arrays["scenery"].astype(np.float32),
+            metadata["most_emptiness"],
+            metadata["training"],
+        )
 
 
-def _rounded(probability: float) -> float:
+def _may_be_empty(field: Field) -> bool:
+    return field.name == OPTIONAL or not field.members
+
+
+def _worst(scored: tuple[Any, float]) -> float:
+    return -scored[1]
+
+
+def _likeliest(field: Field, marginals: Floats) -> list[list[ScoredLabel]]:
+    shares, labels = field.shares(marginals), list(field.members)
+    best = np.argsort(-shares, axis=1)[:, :_LISTED]
+    shares = np.take_along_axis(shares, best, axis=1)
+    return [
+        [
+            ScoredLabel(label=labels[label], probability=rounded(chance))
+            for label, share, chance in zip(*row, strict=True)
+            if share > 0
+        ]
+        for row in zip(best.tolist(), shares.tolist(), calibrated(shares, *field.calibration).tolist(), strict=True)
+    ]
+
+
+def rounded(probability: float) -> float:
     return float(f"{probability:.4g}")

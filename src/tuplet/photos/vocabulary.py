@@ -1,20 +1,23 @@
-"""Choose each field's labels from the captions' tuples."""
+"""Choose each field's labels from the captions' tuples and the user's own."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Any
 
 from tuplet.captions.decoding import CaptionTuple
-from tuplet.photos.fields import EMPTY, FIELDS
+from tuplet.photos.fields import CAPTION_FIELDS, EMPTY, FIELDS, spellings
+from tuplet.photos.wording import Wording
 from tuplet.text import lexicon
 
-Labels = tuple[str | None, ...]  # in the order of FIELDS; None is unknown
+Labels = tuple[str | None, ...]  # in the order of the fields; None is unknown
 Example = dict[Labels, float]  # one photo's tuples, and their weights
 
 _USELESS: dict[str, dict[str, Collection[str]]] = {
     "predicate": {"say nothing": {"be", "have", "see", "show", "picture"}},
     "actor": {"say nothing": lexicon.VAGUE},
+    "patient": {"say nothing": lexicon.VAGUE},
     "locative": {
         "say nothing": lexicon.VAGUE | lexicon.BEARINGS,
         "are not places": lexicon.WORN | lexicon.BODY | lexicon.COLOURS | lexicon.PEOPLE - {"crowd"},
@@ -32,47 +35,95 @@ class Vocabulary:
         return [EMPTY, *self.labels[name]]
 
 
-def build_vocabulary(
-    photos: Sequence[Sequence[CaptionTuple]], max_labels: int, exclude: Mapping[str, Collection[str]]
-) -> Vocabulary:
-    """Keep each field's commonest labels. A rarer or excluded one becomes unknown, and a useless one empty."""
-    dropped: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+@dataclass(frozen=True)
+class Choices:
+    """What the user asks of the vocabulary."""
 
-    def values(written: CaptionTuple, name: str) -> Sequence[str | None]:
-        stated = {
-            "predicate": [written["predicate"] or EMPTY],
-            "actor": written["actor"],
-            "locative": written["locative"],
-        }
+    fields: Sequence[str] = FIELDS
+    max_labels: int = 400
+    drop: Mapping[str, Collection[str]] = field(default_factory=dict)
+    wording: Mapping[str, Wording] = field(default_factory=dict)
+
+    def merges(self, name: str) -> dict[str, str]:
+        """The label that each word of the vocabulary file counts as, by every spelling of the word."""
+        labels = self.wording[name].labels if name in self.wording else {}
+        return {form: label for word, label in labels.items() for form in spellings(name, word)} | labels
+
+
+def build_vocabulary(
+    captions: Sequence[Sequence[CaptionTuple]],
+    choices: Choices,
+    written: Sequence[Sequence[Mapping[str, Sequence[str]]]] = (),
+) -> Vocabulary:
+    """From each photo's tuples, those of its captions and those that the user wrote.
+
+    Each field keeps its commonest labels, and all the user's. Any other becomes unknown, and a useless one empty.
+    """
+    dropped: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    merges = {name: choices.merges(name) for name in choices.fields}
+    examples: list[Example] = [defaultdict(float) for _ in captions]
+
+    def observe(example: Example, values: list[Sequence[str | None]], weight: float) -> None:
+        """One statement is one observation, however many actors and places it lists."""
+        for combination in (combinations := list(product(*values))):
+            example[combination] += weight / len(combinations)
+
+    def stated(said: Any, name: str) -> Sequence[str | None]:
+        if name not in CAPTION_FIELDS:
+            return [None]
         kept = []
-        for word in filter(None, stated[name]):
-            if reason := next((reason for reason, words in _USELESS[name].items() if word in words), None):
+        for word in filter(None, [said[name]] if name == "predicate" else said[name]):
+            reason = next((reason for reason, words in _USELESS[name].items() if word in words), None)
+            if reason and word not in merges[name]:
                 dropped[name, reason][word] += 1
             else:
-                kept.append(word)
+                kept.append(merges[name].get(word, word))
         # Something did it: a caption that gives only a name or a pronoun leaves the actor unknown.
         return kept or [None if name == "actor" else EMPTY]
 
-    examples: list[Example] = []
-    for tuples in photos:
-        examples.append(defaultdict(float))
-        for written in tuples:
-            # One statement is one observation, however many actors and places it lists.
-            combinations = list(product(*(values(written, name) for name in FIELDS)))
-            for combination in combinations:
-                examples[-1][combination] += written["probability"] / len(combinations)
+    for example, tuples in zip(examples, captions, strict=True):
+        for said in tuples:
+            observe(example, [stated(said, name) for name in choices.fields], said["probability"])
+    typed = {
+        name: _typed_labels(name, written, merges[name] or {}, {t[place] for example in examples for t in example})
+        for place, name in enumerate(choices.fields)
+    }
+    for example, rows in zip(examples, written, strict=False):
+        for row in rows:
+            observe(example, [[typed[name][w] for w in row.get(name, ())] or [None] for name in choices.fields], 1.0)
 
     labels = {}
-    for place, name in enumerate(FIELDS):
+    for place, name in enumerate(choices.fields):
         seen = Counter(label for example in examples for label in dict.fromkeys(t[place] for t in example) if label)
-        labels[name] = Counter(dict(seen.most_common(max_labels)))
+        wanted, reason = set(merges[name].values()), "are not in the vocabulary file"
+        if not (name in choices.wording and choices.wording[name].closed):
+            wanted |= {label for label, _ in seen.most_common(choices.max_labels)} | set(typed[name].values())
+            reason = f"are not among the {choices.max_labels:,} commonest"
+        labels[name] = Counter({label: count for label, count in seen.most_common() if label in wanted})
         if rare := seen - labels[name]:
-            dropped[name, f"are not among the {max_labels:,} commonest"] = rare
-        # Excluded last, so that no rarer word, which nobody has read, takes the place of one.
-        for label in sorted(labels[name].keys() & exclude.get(name, ())):
-            dropped[name, "were excluded"][label] = labels[name].pop(label)
-    known = [{EMPTY, *labels[name]} for name in FIELDS]
+            dropped[name, reason] = rare
+        # Dropped last, so that no rarer word, which nobody has read, takes the place of one.
+        own = {label.lower(): label for label in labels[name]}
+        for word in sorted(choices.drop.get(name, ())):
+            if label := next((own.pop(form) for form in spellings(name, word) if form in own), None):
+                dropped[name, "you dropped"][label] = labels[name].pop(label)
+    known = [{EMPTY, *labels[name]} for name in choices.fields]
     return Vocabulary(labels, [_within(example, known) for example in examples], dict(dropped))
+
+
+def _typed_labels(
+    name: str, written: Sequence[Sequence[Mapping[str, Sequence[str]]]], merges: Mapping[str, str], used: set[Any]
+) -> dict[str, str]:
+    """The label for each word that the user typed: one in use if it is a form of that, else its commonest spelling."""
+    counts = Counter(word for rows in written for row in rows for word in row.get(name, ()))
+    labels = {label.lower(): label for label in used if label} | dict(merges)
+    found = {}
+    for word, _ in counts.most_common():
+        forms = list(spellings(name, word))[: None if name in CAPTION_FIELDS else 1]
+        found[word] = next((labels[form] for form in forms if form in labels), None) or labels.setdefault(
+            forms[0], word
+        )
+    return found
 
 
 def _within(example: Example, known: list[set[str]]) -> Example:

@@ -1,21 +1,28 @@
 """Aligner: which records each line describes, learnt from candidate sets alone."""
 
 import os
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import islice
+from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from tuplet.core.arrays import Floats, Mask
 from tuplet.errors import InputError
 from tuplet.io.model_file import ModelFile, read_model, write_model
+from tuplet.io.results import Results
 from tuplet.io.values import from_json, to_json
+from tuplet.parallel.cluster import Cluster
+from tuplet.parallel.maps import batched, distribute, ordered_map
 from tuplet.progress import SILENT, Progress
 from tuplet.records.corpus import Corpus
+from tuplet.records.layouts import alignment_layout
 from tuplet.records.links import Known, Links
 from tuplet.records.mixture import Mixture
-from tuplet.records.results import Alignment, alignments
+from tuplet.records.results import Alignment, Scored, alignments
 from tuplet.records.scenario import MAX_LINE, Scenario, Scenarios, read_scenarios
 from tuplet.records.schema import ID, TYPE, Facts, Schema
 from tuplet.records.settings import Settings
@@ -26,7 +33,10 @@ if TYPE_CHECKING:
 
 METHODS = ("mixture", "arank", "likelihood")
 RULES = ("full", "candidates")
-_CHUNK = 2000  # scenarios or lines at a time
+MOST_LEARNT = 6_000_000  # by `_size`: 130,000 lines of 36 candidates, or 460,000 of three
+_LINKS_AT_ONCE = 100_000
+_PARSED_AT_ONCE = 2000  # lines
+_EXPLAINED = 0.1  # the probability from which a candidate gets its words
 
 
 class Aligner:
@@ -39,6 +49,7 @@ class Aligner:
     rule, together, negatives, C: the ranker's alone. The rule "full" abstains when a random record
         beats every candidate, and "candidates" always answers. When the best has a type in `together`,
         the next best of those types comes too. `negatives` and C are the paper's s and C.
+    cluster: a `dask.distributed.Client`, or its scheduler's address. It aligns; learning stays here.
     """
 
     KIND = "aligner"
@@ -56,6 +67,7 @@ class Aligner:
         negatives: float | None = None,
         C: float | None = None,
         settings: Settings = Settings(),  # noqa: B008, as it is frozen
+        cluster: Cluster = None,
         progress: Progress = SILENT,
     ) -> None:
         if method not in METHODS or rule not in RULES:
@@ -70,7 +82,8 @@ class Aligner:
             negatives,
             C,
         )
-        self.settings, self.progress = settings, progress
+        self.settings, self.cluster, self.progress = settings, cluster, progress
+        self.training: dict[str, int] = {}  # counts of what was learnt from
         self._schema = Schema({})
         self._model: Any = None
         self._examples: list[tuple[str, Facts]] = []
@@ -78,35 +91,71 @@ class Aligner:
 
     def fit(self, scenarios: Scenarios, known: Links | Known | None = None) -> Self:
         """Learn from texts and their candidates. `known` holds confirmed (id, line, record id), or is a file."""
-        self.fit_align(scenarios, known)
+        found, links = list(self._read(scenarios)), Known.given(known)
+        self._learn(list(compress(found, _sample(found, links))), links, explain=False)
+        if links is not known:  # a caller's own `Known` may hold links of what it will align next
+            links.check_all_used()
         return self
 
     def fit_align(
-        self, scenarios: Scenarios, known: Links | Known | None = None, *, check_known: bool = True
-    ) -> Iterator[Alignment]:
-        """Learn now, and give the same scenarios' alignments.
+        self, scenarios: Scenarios, known: Links | None = None, *, explain: bool = False
+    ) -> Results[Alignment]:
+        """Learn, and align the same scenarios.
 
         This beats `fit` then `align`, because no scenario is judged by the word counts of its own text.
         """
+        return Results(self.fit_stream(scenarios, known, explain=explain), alignment_layout())
+
+    def fit_stream(
+        self, scenarios: Scenarios, known: Links | Known | None = None, *, explain: bool = False
+    ) -> Iterator[Alignment]:
+        """`fit_align`, which learns now and gives the alignments as they are asked for."""
         found, links = list(self._read(scenarios)), Known.given(known)
+        sampled = _sample(found, links)
+        chosen = list(compress(found, sampled))
+        learnt = alignments(chosen, self._learn(chosen, links, explain), links)
+        links.check_all_used()
+        rest = self._aligned(compress(found, ~sampled), links, explain)
+        sources = (
+            learnt if yes else rest for scenario, yes in zip(found, sampled, strict=True) for _ in scenario.lines
+        )
+        return learnt if sampled.all() else map(next, sources)
+
+    def align(self, scenarios: Scenarios, known: Links | None = None, *, explain: bool = False) -> Results[Alignment]:
+        """For each line, the ids of the records that it describes, and every candidate's probability.
+
+        With `explain`, each likely candidate also has the `words` that speak for it.
+        """
+        return Results(self.stream(scenarios, known, explain=explain), alignment_layout())
+
+    def stream(
+        self, scenarios: Scenarios, known: Links | Known | None = None, *, explain: bool = False
+    ) -> Iterator[Alignment]:
+        """`align`, in constant memory."""
+        links = Known.given(known)
+        yield from self._aligned(self._read(scenarios), links, explain)
+        links.check_all_used()
+
+    def _learn(self, found: list[Scenario], links: Known, explain: bool) -> Scored:
         self._schema = Schema.infer(
             (r for scenario in found for r in scenario.records), self._ignored(), self.type_field
         )
         corpus = Corpus(found, self._schema, or_nothing=self.method == "mixture")
         confirmed = links.among(found, corpus)
-        if check_known:
-            links.check_all_used()
         self._model, self._parser, self._examples = None, None, []
         usable = np.count_nonzero(np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts))
+        self.training = {
+            "scenarios": len(found),
+            "lines": corpus.n_lines,
+            "candidates": sum(len(s.records) for s in found),
+        }
         if usable < FEW_LINES:
             self.progress.note(
                 f"Only {usable} lines have words and candidates: too little to learn much from. "
                 "The answers rest mostly on spelling and on matching numbers."
             )
         if not usable:
-            return alignments(
-                found, corpus, np.zeros(len(corpus.link_lines)), np.zeros(len(corpus.link_lines), bool), links
-            )
+            return Scored.of(corpus, np.zeros(len(corpus.link_lines)), np.zeros(len(corpus.link_lines), bool), {})
         if self.method == "mixture":
             self._model, probabilities = fit_mixture(corpus, confirmed, self.settings, self.progress)
             chosen = probabilities > 0.5
@@ -121,26 +170,23 @@ class Aligner:
         lines = [line for scenario in found for line in scenario.lines]
         pairs = zip(corpus.link_lines[chosen], corpus.link_records[chosen], strict=True)
         self._examples = [(lines[line], corpus.facts[record]) for line, record in pairs]
-        return alignments(found, corpus, probabilities, chosen, links)
+        return _scored(self._model, corpus, probabilities, chosen, explain)
 
-    def align(self, scenarios: Scenarios, known: Links | Known | None = None) -> list[Alignment]:
-        """For each line, the ids of the records that it describes, and every candidate's probability."""
-        return list(self.stream(scenarios, known))
-
-    def stream(self, scenarios: Scenarios, known: Links | Known | None = None) -> Iterator[Alignment]:
-        """`align`, in constant memory."""
-        model, remaining, links, done = self._fitted(), self._read(scenarios), Known.given(known), 0
+    def _aligned(self, scenarios: Iterable[Scenario], links: Known, explain: bool) -> Iterator[Alignment]:
         schema = replace(self._schema, kinds=self._schema.kinds | dict.fromkeys(self._ignored(), ID))
-        while chunk := list(islice(remaining, _CHUNK)):
-            if isinstance(model, Mixture):
-                corpus = Corpus(chunk, schema, model.words, or_nothing=True)
-                probabilities = model.align(corpus, links.among(chunk, corpus))
-                chosen = probabilities > 0.5
-            else:
-                corpus, probabilities, chosen = model.align(chunk, schema, self.rule, self.together)
-            yield from alignments(chunk, corpus, probabilities, chosen, links)
+        score = partial(_score_chunk, self._fitted(), schema, self.rule, self.together, links, explain)
+        waiting: deque[list[Scenario]] = deque()
+
+        def chunks() -> Iterator[list[Scenario]]:
+            for chunk in _chunks(scenarios):
+                waiting.append(chunk)
+                yield chunk
+
+        # The compiled loops of one chunk run while the next is read and the last is written.
+        stream, done = partial(ordered_map, score, workers=2, ahead=3), 0
+        for scored in distribute(stream, chunks(), self.cluster, 1):
+            yield from alignments(chunk := waiting.popleft(), scored, links)
             self.progress.update("Aligning", done := done + len(chunk))
-        links.check_all_used()
 
     def parse(self, lines: Iterable[str], k: int = 1) -> list[list[dict[str, Any]]]:
         """With no candidates, each line's k most probable records, as {"probability": …, "record": {…}}."""
@@ -148,12 +194,22 @@ class Aligner:
             raise InputError("Pass a list of lines, and a k of 1 or more.")
         if (parser := self._learnt_parser()) is None:
             raise InputError("No line was aligned in training, so this model cannot parse.")
-        remaining, found = iter(lines), []
-        while chunk := list(islice(remaining, _CHUNK)):
+        found = []
+        for chunk in batched(lines, _PARSED_AT_ONCE):
             if max(map(len, chunk)) > MAX_LINE:
                 raise InputError(f"A line has more than {MAX_LINE:,} characters.")
             found += parser.parse(chunk, k, self.type_field)
         return found
+
+    def phrases(self) -> dict[str | None, dict[str, list[str]]]:
+        """The phrases that speak most for each value, by field, and under None for each type."""
+        parser = self._learnt_parser()
+        return parser.phrases() if parser else {}
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Whether each field of the records is read as a category, a number, text or an id."""
+        return dict(self._schema.kinds)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. It holds words of the texts and values of the records."""
@@ -162,7 +218,9 @@ class Aligner:
             model["settings"] = None
         else:
             model["ranker"] = model["ranker"].state()
-        options = {name: value for name, value in vars(self).items() if name[0] != "_" and name != "progress"}
+        options = {
+            name: value for name, value in vars(self).items() if name[0] != "_" and name not in ("cluster", "progress")
+        }
         state = {
             "options": options | {"settings": asdict(self.settings)},
             "kinds": self._schema.kinds,
@@ -173,14 +231,14 @@ class Aligner:
         write_model(path, ModelFile(self.KIND, {name: to_json(part, arrays) for name, part in state.items()}, arrays))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], progress: Progress = SILENT) -> Self:
+    def load(cls, path: str | os.PathLike[str], *, cluster: Cluster = None, progress: Progress = SILENT) -> Self:
         file = read_model(path, cls.KIND)
         options, kinds, model, parser = (
             from_json(file.metadata[name], file.arrays) for name in ("options", "kinds", "model", "parser")
         )
-        options["settings"] = Settings(**options["settings"])
-        aligner = cls(**options, progress=progress)
-        aligner._schema, aligner._parser = Schema(kinds, aligner.type_field), parser
+        options["settings"], training = Settings(**options["settings"]), options.pop("training")
+        aligner = cls(**options, cluster=cluster, progress=progress)
+        aligner._schema, aligner._parser, aligner.training = Schema(kinds, aligner.type_field), parser, training
         if aligner.method == "mixture":
             aligner._model = Mixture.restored(model, aligner.settings)
         else:
@@ -223,3 +281,44 @@ class Aligner:
                     scenario, **{name: [column[n] for n in kept] for name, column in columns.items() if column}
                 )
             yield scenario
+
+
+def _size(scenario: Scenario) -> int:
+    """Its links, and a little for each line, which costs something even with few candidates."""
+    return len(scenario.lines) * (len(scenario.records) + 10)
+
+
+def _sample(scenarios: list[Scenario], links: Known) -> Mask:
+    """Which to learn from: all, or as many as are worth the time and memory, with those that have known links."""
+    sizes = np.array([_size(scenario) for scenario in scenarios], dtype=np.int64)
+    order = np.random.default_rng(0).permutation(len(sizes))
+    sampled = np.array([scenario in links for scenario in scenarios], dtype=bool)
+    sampled[order[np.cumsum(sizes[order]) - sizes[order] < MOST_LEARNT]] = True
+    return sampled
+
+
+def _chunks(scenarios: Iterable[Scenario]) -> Iterator[list[Scenario]]:
+    chunk, size = [], 0
+    for scenario in scenarios:
+        chunk.append(scenario)
+        if (size := size + _size(scenario) + 1) >= _LINKS_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _score_chunk(
+    model: Any, schema: Schema, rule: str, together: list[str], links: Known, explain: bool, chunk: list[Scenario]
+) -> Scored:
+    if not isinstance(model, Mixture):
+        corpus, probabilities, chosen = model.align(chunk, schema, rule, together)
+        return _scored(model, corpus, probabilities, chosen, explain)
+    corpus = Corpus(chunk, schema, model.words, or_nothing=True)
+    probabilities = model.align(corpus, links.among(chunk, corpus))
+    return _scored(model, corpus, probabilities, probabilities > 0.5, explain)
+
+
+def _scored(model: Any, corpus: Corpus, probabilities: Floats, chosen: Mask, explain: bool) -> Scored:
+    likely = np.flatnonzero(chosen | (probabilities > _EXPLAINED))
+    return Scored.of(corpus, probabilities, chosen, model.evidence(corpus, likely) if explain and len(likely) else {})

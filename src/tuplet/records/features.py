@@ -11,17 +11,21 @@ from tuplet.core.arrays import Ints, spread, starts
 from tuplet.records.corpus import Corpus, Index
 from tuplet.records.schema import Facts
 from tuplet.text.spelling import row_products, trigrams
-from tuplet.text.terms import terms, value_terms
+from tuplet.text.terms import Term, terms, value_terms
 
 _RELATIONS = 7
 _MAJORITY = 5  # holders. In a smaller set, agreeing with the majority only tells candidates from sampled records.
 _NUMBER_WEIGHT = 100  # a match is one rare feature beside dozens of n-grams, and the penalty would drown it
 
 
+def placed_ngrams(said: Sequence[Term]) -> list[tuple[int, int, str]]:
+    """Word 1–3-grams, each with its place and size. Place 0 is a mark for the start of the line."""
+    words = ["^", *(word if isinstance(word, str) else f"{word:g}" for word in said)]
+    return [(at, size, " ".join(words[at : at + size])) for size in (1, 2, 3) for at in range(len(words) - size + 1)]
+
+
 def ngrams(line: str) -> set[str]:
-    """Word 1–3-grams, with a mark for the start of the line."""
-    words = ["^", *(word if isinstance(word, str) else f"{word:g}" for word in terms(line))]
-    return {" ".join(words[at : at + size]) for size in (1, 2, 3) for at in range(len(words) - size + 1)}
+    return {gram for _, _, gram in placed_ngrams(terms(line))}
 
 
 def commonest(rows: Iterable[Iterable[Any]], most: int, least: int = 1) -> list[Any]:

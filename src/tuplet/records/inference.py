@@ -22,7 +22,7 @@ from tuplet.records.slots import Emitters, cell
 SILENT, ONCE, FREE = range(3)
 _SWEEPS = 4
 _NEGLIGIBLE = 1e-3  # a subset's posterior
-_compiled = njit(cache=True, fastmath={"reassoc", "contract", "arcp"})
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"})
 
 
 class Tokens(NamedTuple):
@@ -90,7 +90,7 @@ def expect(
         shortlists, beliefs = np.empty((len(lines), k), np.int64), np.empty((len(lines), 1 << k))
         gains, costs = np.empty((bounds[-1] - bounds[0], k)), np.empty((bounds[-1] - bounds[0], k))
         for i, line in enumerate(lines):
-            gain, cost = _strengths(bounds[i], bounds[i + 1], records, layout, emitters, tokens, parameters)
+            gain, cost = strengths(bounds[i], bounds[i + 1], records, layout, emitters, tokens, parameters)
             alone = _log_ratios(gain, cost)
             support[line] = alone.max() + np.log((rates * np.exp(alone - alone.max())).sum() / rates.sum())
             mine = odds[layout.link_starts[line] : layout.link_starts[line + 1]]
@@ -113,7 +113,7 @@ def expect(
 
 
 @_compiled
-def _strengths(
+def strengths(
     start: int, stop: int, records: Ints, layout: Layout, emitters: Emitters, tokens: Tokens, parameters: Parameters
 ) -> tuple[Floats, Floats]:
     """(tokens, records): what each adds to the numerator, in units of the background, and to the denominator."""

@@ -6,19 +6,18 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from math import frexp, isfinite
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from tuplet.errors import InputError
-from tuplet.io.tables import Row, column_key, open_text, read_table
+from tuplet.io.tables import Row, cell_text, column_key, open_text, read_table
+from tuplet.io.times import NUMBER, Times
 from tuplet.records.scenario import Scenario
 
 TEXT_COLUMNS = ("text", "sentence", "comment", "message", "note", "notes", "description", "caption", "body")
 _SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_NUMBERS, _LOCAL, _ZONED = "a number", "a timestamp with no zone", "a timestamp with a zone"
 
 
 class Table:
@@ -44,47 +43,26 @@ class Table:
             return range(len(self.rows))
         key, seen = self.key([name], flag), {""}
         for row in self.rows:
-            if (text := _text(row.cells.get(key))) in seen:
+            if (text := cell_text(row.cells.get(key))) in seen:
                 raise InputError(f"{self.path}, line {row.line}: {name} is {text!r}, and each row needs its own.")
             seen.add(text)
         return [_plain(row.cells[key]) for row in self.rows]
 
-    def times(self, name: str, flag: str, kinds: dict[str, str]) -> list[float | None]:
-        """Numbers, or seconds. `kinds` gathers an example of each kind of time met."""
-        key, found = self.key([name], flag), []
-        for row in self.rows:
-            time = None
-            if text := _text(row.cells.get(key)):
-                where = f"{self.path}, line {row.line}: {text!r}"
-                try:
-                    kind, time = _time(text)
-                except ValueError:
-                    raise InputError(
-                        f"{where} is neither a number nor a timestamp such as 2025-04-03 14:05:00."
-                    ) from None
-                kinds.setdefault(kind, where)
-            found.append(time)
-        return found
-
-
-def _text(cell: Any) -> str:
-    if cell is None or cell != cell:
-        return ""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    def times(self, name: str, flag: str, reader: Times) -> list[float | None]:
+        key = self.key([name], flag)
+        places = [f"{self.path}, line {row.line}" for row in self.rows]
+        return reader.read([cell_text(row.cells.get(key)) for row in self.rows], places)
 
 
 def _plain(cell: Any) -> Any:
     """A cell as JSON can hold it."""
     if isinstance(cell, str):
         return cell.strip()
-    return cell if isinstance(cell, int | list | dict) or (isinstance(cell, float) and isfinite(cell)) else _text(cell)
-
-
-def _time(text: str) -> tuple[str, float]:
-    if re.fullmatch(r"[-+]?\d+(\.\d+)?([eE][-+]?\d\d?)?", text):
-        return _NUMBERS, float(text)
-    moment = datetime.fromisoformat(text)
-    return (_ZONED, moment.timestamp()) if moment.tzinfo else (_LOCAL, moment.replace(tzinfo=UTC).timestamp())
+    if isinstance(cell, float) and cell.is_integer():  # a workbook holds every number so
+        return int(cell)
+    return (
+        cell if isinstance(cell, int | list | dict) or (isinstance(cell, float) and isfinite(cell)) else cell_text(cell)
+    )
 
 
 def _duration(given: str | float, flag: str, timestamps: bool) -> float:
@@ -119,7 +97,7 @@ def read_lines(path: Path, text: str | None, id: str | None, encoding: str) -> l
     table = Table(path, names := [text] if text else TEXT_COLUMNS, encoding)
     key, ids = table.key(names, "--text"), table.ids(id or table.names.get("id"), "--id")
     return [
-        {"id": name, "line": number, "text": _text(line)}
+        {"id": name, "line": number, "text": cell_text(line)}
         for name, cell in zip(ids, (row.cells.get(key) for row in table.rows), strict=True)
         for number, line in enumerate(cell if isinstance(cell, list) else [cell])
     ]
@@ -157,12 +135,15 @@ def join_tables(
     start: str | None = None,
     before: str | float = 5,
     after: str | float = 0,
+    date_order: str | None = None,
+    timezone: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> Join:
     """A scenario for each text. `on` and `time` name a column of both tables, or "TEXTS'=RECORDS'".
 
     A record is a candidate if its keys equal the text's, and its time, or its span from `start` to that
     time, overlaps the window from `before` the text's time to `after` it. An empty key or time matches nothing.
+    `date_order` is "dmy", "mdy" or "ymd", and `timezone` is that of timestamps that name none.
     """
     pairs = [(left, right or left) for left, _, right in (name.partition("=") for name in [*on, *filter(None, [time])])]
     if not pairs or (start and not time):
@@ -173,22 +154,17 @@ def join_tables(
     keys = [[table.key([pair[side]], "--on") for pair in pairs[: len(on)]] for side, table in enumerate((left, right))]
 
     def key_of(row: Row, side: int) -> tuple[str, ...]:
-        return tuple(_text(row.cells.get(key)) for key in keys[side])
+        return tuple(cell_text(row.cells.get(key)) for key in keys[side])
 
     said: list[Any] = [0.0] * len(left.rows)
     ends: list[Any] = [0.0] * len(right.rows)
     begins, earlier, later = ends, 0.0, 0.0
     if time:
-        kinds: dict[str, str] = {}
-        said, ends = left.times(pairs[-1][0], "--time", kinds), right.times(pairs[-1][1], "--time", kinds)
-        begins = right.times(start, "--start", kinds) if start else ends
-        if len(kinds) > 1:
-            raise InputError(
-                "The times cannot be compared.\n" + "\n".join(f"{where} is {kind}." for kind, where in kinds.items())
-            )
-        earlier, later = (
-            _duration(given, flag, _NUMBERS not in kinds) for given, flag in ((before, "--before"), (after, "--after"))
-        )
+        reader = Times(date_order, timezone)
+        said, ends = left.times(pairs[-1][0], "--time", reader), right.times(pairs[-1][1], "--time", reader)
+        begins = right.times(start, "--start", reader) if start else ends
+        stamped = NUMBER not in reader.kinds
+        earlier, later = _duration(before, "--before", stamped), _duration(after, "--after", stamped)
 
     groups = defaultdict(list)
     for place, (row, begin, end) in enumerate(zip(right.rows, begins, ends, strict=True)):
@@ -216,7 +192,7 @@ def join_tables(
             scenarios.append(
                 Scenario(
                     name,
-                    [_text(row.cells.get(text_key))],
+                    [cell_text(row.cells.get(text_key))],
                     [found[s[2]] for s in near],
                     [record_ids[s[2]] for s in near],
                     distances,

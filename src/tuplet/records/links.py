@@ -10,7 +10,7 @@ import numpy as np
 
 from tuplet.core.arrays import Ints
 from tuplet.errors import InputError
-from tuplet.io.tables import read_table
+from tuplet.io.tables import cell_text, read_table
 from tuplet.records.corpus import Corpus
 from tuplet.records.scenario import Scenario
 
@@ -32,13 +32,16 @@ class Known:
         """A caller who keeps one `Known` may spread its links over training and aligning."""
         return links if isinstance(links, Known) else cls(links)
 
+    def __contains__(self, scenario: Scenario) -> bool:
+        return str(scenario.id) in self._links
+
     def of(self, scenario: Scenario) -> set[tuple[int, int]]:
         """(line, the record's place among the candidates)."""
         if not (links := self._links.get(str(scenario.id))):
             return set()
         places = {str(record): place for place, record in enumerate(scenario.record_ids)}
         found = {(line, record) for line, record in links if record in places and 0 <= line < len(scenario.lines)}
-        self._unused -= {(str(scenario.id), *link) for link in found}
+        self._unused.difference_update([(str(scenario.id), *link) for link in found])
         return {(line, places[record]) for line, record in found}
 
     def among(self, scenarios: Sequence[Scenario], corpus: Corpus) -> Ints:
@@ -61,12 +64,14 @@ class Known:
 def _read(path: Path) -> list[tuple[Any, int, Any]]:
     found = []
     for number, cells, _ in read_table(path, lambda keys: "id" in keys):
-        records, line = cells.get("aligned", [cells.get("record_id")]), str(cells.get("line") or 0)
+        records, line = cells.get("aligned", [cells.get("record_id")]), cell_text(cells.get("line") or 0)
         if not (
             "id" in cells and cells.keys() & {"aligned", "record_id"} and isinstance(records, list) and line.isdecimal()
         ):
             raise InputError(
                 f'{path}, line {number}, needs id, a whole number for line if any, and record_id or a list "aligned".'
             )
-        found += [(cells["id"], int(line), record) for record in records if record not in (None, "")]
+        found += [
+            (cell_text(cells["id"]), int(line), cell_text(record)) for record in records if record not in (None, "")
+        ]
     return found

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints, starts
 from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Index
-from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect
+from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect, strengths
 from tuplet.records.schema import Facts
 from tuplet.records.settings import Settings
 from tuplet.records.slots import COPY, LEARNT, NUMBER, REACH, RELATIONS, Slots
@@ -51,6 +51,16 @@ class Mixture:
         odds[known] = CERTAIN
         view.expect(np.arange(len(corpus.layout.line_starts) - 1), view.parameters(), odds, True, view.no_counts())
         return view.probabilities(view.contrasts())
+
+    def evidence(self, corpus: Corpus, links: Ints) -> dict[int, set[Any]]:
+        """For each of these links, the terms that its record makes at least twice as likely as the background does."""
+        view, layout, words, found = View(corpus, self), corpus.layout, list(corpus.words), {}
+        arrays = layout, view.slots.emitters, view.tokens, view.parameters()
+        for link, record in zip(links.tolist(), corpus.link_records[links][:, None], strict=True):
+            start, stop = layout.token_starts[corpus.link_lines[link] :][:2]
+            gain, cost = strengths(start, stop, record, *arrays)
+            found[link] = {words[word] for word in layout.words[start:stop][(1 + gain > 2 * (1 + cost))[:, 0]]}
+        return found
 
 
 class View:
@@ -132,13 +142,14 @@ class View:
         words = np.minimum(corpus.layout.words, len(model.words))
         token_lines = np.repeat(np.arange(corpus.n_lines), np.diff(corpus.layout.token_starts))
         typical = np.full(corpus.n_lines, -np.inf)
+        numbers = model.word_counts[corpus.is_number[: len(model.words)]].sum() / model.word_counts.sum()
         for kind in np.argsort(-described)[:20]:
             up, down = np.ones(len(words)), np.ones(len(words))
             for role in np.flatnonzero(role_types == kind):
                 chances = np.append(model.typical[[role]].toarray(), 0)
                 weight = weights[self.tokens.contexts, role]
                 if model.roles[role][2] == NUMBER:  # any number, as common as it is among numbers
-                    up += weight * (corpus.shapes == ANY_NUMBER) / max(np.mean(corpus.shapes == ANY_NUMBER), 0.01)
+                    up += weight * (corpus.shapes == ANY_NUMBER) / max(numbers, 0.01)
                 else:
                     up += weight * (
                         chances[words] / self.tokens.background

@@ -70,6 +70,20 @@ class Parser:
             found[field] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
         return found
 
+    def phrases(self) -> dict[Any, dict[str, list[str]]]:
+        """By field and value, its weightiest n-grams, leaving out any that holds, or is part of, a weightier one."""
+        found: dict[Any, dict[str, list[str]]] = {}
+        for field, (labels, weights, _) in self.scorers.items():
+            for label, column in zip(labels, weights.T, strict=True):
+                kept: list[str] = []
+                for row in np.argsort(-column)[:30]:
+                    phrase = f" {self.ngrams[row].removeprefix('^').strip()} "
+                    if column[row] > column.max() / 4 > 0 and all(phrase not in p and p not in phrase for p in kept):
+                        kept.append(phrase)
+                if label and kept:
+                    found.setdefault(field, {})[label] = [phrase.strip() for phrase in kept if phrase.strip()][:6]
+        return found
+
     def _values(
         self, kind: str, scores: dict[Any, Floats], rows: Any, k: int
     ) -> list[list[tuple[float, dict[str, str]]]]:

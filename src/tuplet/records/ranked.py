@@ -11,10 +11,11 @@ from scipy import sparse
 from tuplet.core.arrays import Floats, Ints, Mask
 from tuplet.estimators.candidate_ranker import CandidateRanker
 from tuplet.progress import Progress
-from tuplet.records.corpus import Corpus
-from tuplet.records.features import PairFeatures, commonest, indicators, ngrams, record_keys
+from tuplet.records.corpus import Corpus, Index
+from tuplet.records.features import PairFeatures, commonest, indicators, ngrams, placed_ngrams, record_keys
 from tuplet.records.scenario import MAX_CANDIDATES, Record, Scenario
 from tuplet.records.schema import Schema
+from tuplet.text.terms import value_terms
 
 _MOST_WEIGHTS = 4_000_000  # n-grams × record features
 _MOST_RECORD_FEATURES = 1000
@@ -60,6 +61,23 @@ class Ranked:
         chosen[rest[np.unique(lines[rest], return_index=True)[1]]] = True
         masses = np.exp(scores - peaks[lines])
         return corpus, masses / np.bincount(lines, masses)[lines], chosen
+
+    def evidence(self, corpus: Corpus, links: Ints) -> dict[int, set[Any]]:
+        """For each of these links, the terms whose n-grams score highest with its record, and those that it holds."""
+        grams, keys, words, found = Index(self.ngrams), Index(self.record_keys), list(corpus.words), {}
+        for link, record in zip(links.tolist(), corpus.link_records[links].tolist(), strict=True):
+            start, stop = corpus.layout.token_starts[corpus.link_lines[link] :][:2]
+            said, facts = [words[word] for word in corpus.layout.words[start:stop]], corpus.facts[record]
+            columns = [keys[key] for key in record_keys(facts) if key in keys]
+            weights = np.zeros(len(said) + 1)
+            for at, size, gram in placed_ngrams(said):
+                if gram in grams:
+                    weights[at : at + size] += self.ranker.coef_[grams[gram], columns].sum() / size
+            held = {term for _, value in facts.categories + facts.texts for term in value_terms(value)}
+            held.update(number for _, number in facts.numbers)
+            bar = max(weights[1:].max(initial=0) / 2, 0)
+            found[link] = {term for term, weight in zip(said, weights[1:], strict=True) if weight > bar or term in held}
+        return found
 
     def over(
         self, corpus: Corpus, scenarios: Sequence[Scenario]

@@ -8,12 +8,12 @@ from itertools import pairwise
 Term = str | float
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character is a term.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 # \w leaves out the vowel signs of Indic scripts, which are marks.
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 _TERM = re.compile(
     rf"""(?P<number>(?:(?<![\w)%])-)?(?<![\d.])(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?(?!\.?\d))
-       | (?P<word>{_LETTER}+ | [{_UNSPACED}] | [%°$€£])""",
+       | (?P<word>{_LETTER}+ | [{UNSPACED}] | [%°$€£])""",
     re.VERBOSE,
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")

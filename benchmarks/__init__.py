@@ -1,0 +1,14 @@
+"""Every figure of docs/benchmarks.md. Run `python -m benchmarks --help`."""
+
+# Each part is the function of that name, in this module. It returns its tables by name, each a list of rows.
+PARTS = {
+    **dict.fromkeys(["first_paper", "first_paper_resnet"], "first_paper"),
+    **dict.fromkeys(["extraction", "photo_alternatives", "rare_labels", "search", "uncertain"], "photos"),
+    **dict.fromkeys(["second_paper", "text_alternatives", "text_curves", "parse", "constants"], "alignment"),
+    "partial_labels": "partial_labels",
+    **dict.fromkeys(["gradient", "nuclear", "decoding", "arank_speed"], "core_speed"),
+    **dict.fromkeys(
+        ["annotating", "approximations", "extracting", "training", "aligning", "start_up"], "command_speed"
+    ),
+    **dict.fromkeys(["many_photos", "many_lines", "many_rows", "many_labels"], "scale"),
+}

@@ -1,0 +1,24 @@
+"""tuplet untag"""
+
+import click
+
+from tuplet.cli.options import dry_run_option, exclude_option
+
+
+@click.command(short_help="Take Tuplet's keywords out of sidecars.")
+@click.argument("photos", nargs=-1, required=True)
+@exclude_option
+@dry_run_option
+def untag(photos: tuple[str, ...], exclude: tuple[str, ...], dry_run: bool) -> None:
+    """Remove all that annotate --xmp wrote, and nothing else. PHOTOS are files, or folders to search."""
+    from tuplet.cli.console import Console
+    from tuplet.cli.tagging import reported
+    from tuplet.io.photo_files import find_photos
+    from tuplet.photos.sidecars import Sidecars
+
+    found = find_photos(photos, exclude)
+    with Console() as console:
+        sidecars = Sidecars(dry_run=dry_run, progress=console)
+        for done, _ in enumerate(reported(found, sidecars.remove, console, dry_run), start=1):
+            console.update("Reading sidecars", done, len(found))
+    console.exit_if_skipped()

@@ -1,0 +1,45 @@
+"""Read a table of photos' tuples, whose columns are the fields."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tuplet.errors import InputError
+from tuplet.io.captions import IMAGE_COLUMNS, find_column
+from tuplet.io.tables import cell_text, column_key, read_table
+
+_NOT_FIELDS = {"", "caption", "rank", "probability", "uncertain", "positions"}  # as Tuplet's own results have
+
+
+class Written(NamedTuple):
+    image: str
+    labels: dict[str, list[str]]  # by field. One with none is unknown.
+
+
+def read_tuples(
+    path: str | os.PathLike[str], *, image_column: str | None = None, encoding: str = "utf-8-sig"
+) -> list[Written]:
+    """A row is one tuple, or has a list of "tuples". A cell may hold a list of labels."""
+    path = Path(path)
+
+    def is_header(keys: Sequence[str]) -> bool:
+        return any(name in keys for name in [*IMAGE_COLUMNS, *([column_key(image_column)] if image_column else [])])
+
+    if not (rows := list(read_table(path, is_header, encoding))):
+        raise InputError(f"{path} has no rows of tuples under a header.")
+    # Beside a caption file, a column named for that file need not be in this one.
+    named = image_column if image_column and column_key(image_column) in rows[0].cells else None
+    image_key, found = find_column(path, rows, "image", named), []
+    for line, cells, _ in rows:
+        for written in nested if isinstance(nested := cells.get("tuples"), list) else [cells]:
+            labels = written.get("labels", written) if isinstance(written, dict) else None
+            if not isinstance(labels, dict):
+                raise InputError(f"{path}, line {line}: a tuple must be an object, with a key for each field.")
+            values = {
+                key: list(filter(None, map(cell_text, cell if isinstance(cell, list) else [cell])))
+                for name, cell in labels.items()
+                if (key := column_key(name)) not in {image_key, *_NOT_FIELDS}
+            }
+            found.append(Written(cell_text(cells.get(image_key)), values))
+    return found

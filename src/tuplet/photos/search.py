@@ -1,0 +1,57 @@
+"""The chance that a photo shows what a query asks for.
+
+The marginal P(actor = dog, locative = beach | photo) is a share of all that could be said of the photo, so a man
+beside the dog would halve it. It is the product of each label's own marginal and of their *lift*, which says whether
+they belong to one tuple. Each marginal is replaced by its calibrated chance, in which labels do not compete, and
+the lift, up to 1, is kept.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from tuplet.core.arrays import Floats
+from tuplet.photos.calibration import calibrated
+from tuplet.photos.model import PhotoModel, rounded
+from tuplet.photos.wording import known
+
+_IF_UNCERTAIN = 0.1  # what is left of the chance that someone does something in a screenshot or a bare landscape
+
+
+class Match(TypedDict):
+    image: str
+    probability: float
+
+
+def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats, above: float = 0) -> Floats:
+    """For each unit vector, the chance that all of the query's labels apply. Those under `above` may be overstated."""
+    chain = model.distributions(vectors)
+    log_partition, marginals, _ = chain.expectations(np.ones(len(vectors)), pairs=False)
+    found, log_lift, asked = np.ones(len(vectors)), -log_partition, {}
+    for name, words in query.items():
+        field, t = model.fields[name], model.place(name)
+        groups = {tuple(field.group(known(field, word))) for word in words}
+        shares = np.array([marginals[t][:, group].sum(axis=1, dtype=float) for group in groups])
+        found *= calibrated(shares, *field.calibration).prod(axis=0)
+        log_lift -= np.log(shares.sum(axis=0) + 1e-300)
+        asked[t] = np.concatenate(list(groups))
+    if len(asked) > 1:
+        found *= np.exp(np.minimum(log_lift + chain.narrowed(asked).log_partition(), 0))
+    if query.keys() - {"locative"}:
+        rows = np.flatnonzero(found >= above)
+        found[rows[model.emptiness(vectors[rows]) > model.most_emptiness]] *= _IF_UNCERTAIN
+    return found
+
+
+def best_matches(
+    model: PhotoModel, query: Mapping[str, Sequence[str]], batches: Iterable[tuple[list[str], Floats]], k: int
+) -> list[Match]:
+    """The k likeliest of all the batches' photos. Of equals, the earlier comes first."""
+    names: list[str] = []
+    best = np.zeros(0)
+    for more, vectors in batches:
+        names, best = names + more, np.append(best, chances(model, query, vectors, best[-1] if len(best) == k else 0))
+        order = np.argsort(-best, kind="stable")[:k]
+        names, best = [names[row] for row in order.tolist()], best[order]
+    return [Match(image=name, probability=rounded(chance)) for name, chance in zip(names, best.tolist(), strict=True)]

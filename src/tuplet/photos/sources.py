@@ -1,0 +1,132 @@
+"""Gather what is said of each photo: captions, wherever they are kept, and the user's own tuples."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tuplet.errors import InputError
+from tuplet.io.captions import FOLDER_FILES, read_captions
+from tuplet.io.images import UnreadablePhotoError
+from tuplet.io.photo_files import NameMatcher, absolute
+from tuplet.io.photo_metadata import read_own_caption
+from tuplet.io.tables import cell_text, column_key
+from tuplet.io.tuple_files import Written, read_tuples
+from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
+from tuplet.progress import Progress
+
+File: TypeAlias = str | os.PathLike[str]
+Captions: TypeAlias = File | Mapping[str, str | Sequence[str]] | Iterable[tuple[str | None, str]]
+TupleTables: TypeAlias = File | Iterable[File | Mapping[str, Any]]
+
+
+@dataclass
+class Sources:
+    fields: list[str]
+    captions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by photo
+    written: dict[str, list[dict[str, list[str]]]] = field(default_factory=lambda: defaultdict(list))
+    unmatched: list[str] = field(default_factory=list)  # names that fit no photo
+    origin: str = ""  # of the captions, if the user did not name it
+
+
+def gather(
+    photos: list[str],
+    roots: list[str],
+    captions: Captions | None,
+    tuples: TupleTables,
+    fields: Sequence[str] | None,
+    reading: Mapping[str, Any],
+    progress: Progress,
+) -> Sources:
+    """`roots` are the folders that the photos were found in, and `reading` holds the options of `read_captions`."""
+    rows = _written(tuples, reading)
+    columns = list(dict.fromkeys(name for row in rows for name in row.labels if row.labels[name]))
+    # Columns such as species and habitat are a scheme of their own, to which stray captions would add nothing.
+    with_captions = captions is not None or not rows or any(name in CAPTION_FIELDS for name in fields or columns)
+    offered = list(dict.fromkeys([*(FIELDS if with_captions else ()), *columns]))
+    found = Sources(offered if fields is None else list(dict.fromkeys(map(column_key, fields))))
+    if strangers := [name for name in found.fields if name not in [*offered, *CAPTION_FIELDS]]:
+        choices = ", ".join(dict.fromkeys([*CAPTION_FIELDS, *columns]))
+        raise InputError(f"Neither captions nor tuples have a field {strangers[0]!r}. Choose from {choices}.")
+    if not found.fields:
+        raise InputError("There is no field to learn. Tuples need a column of labels beside that of the photos.")
+
+    match = NameMatcher(photos)
+    said: list[tuple[Any, Any, Any]] = [(row.image, row.labels, found.written) for row in rows]
+    if captions is None and with_captions:
+        _find_captions(photos, roots, found, reading, progress)
+    elif isinstance(captions, str | os.PathLike) and Path(captions).name in FOLDER_FILES:
+        _read_folder_files(photos, [Path(captions)], found, reading)
+    elif captions is not None:
+        said += [(name, text, found.captions) for name, text in _pairs(captions, reading) if text]
+    for name, content, by_photo in said:
+        if photo := match(str(name or "")):
+            by_photo[photo].append(content)
+        else:
+            found.unmatched.append(str(name or "(no name)"))
+    if not (found.captions or found.written):
+        raise InputError(
+            f"No name matches a photo. One is {found.unmatched[0]}, and a photo is {photos[0]}.\n"
+            "A name must be the end of a photo's path, with its extension."
+            if found.unmatched and photos
+            else "Training needs photos, and captions that are not empty."
+            if captions is not None
+            else "No photo has a caption inside it, in an .xmp sidecar or in a .txt of its name.\n"
+            "Name a file of them with --captions, or one of labels with --tuples."
+        )
+    return found
+
+
+def _pairs(captions: Captions, reading: Mapping[str, Any]) -> Iterable[tuple[str | None, str]]:
+    if isinstance(captions, str | os.PathLike):
+        return read_captions(captions, **reading)
+    if isinstance(captions, Mapping):
+        return [
+            (name, text) for name, texts in captions.items() for text in ([texts] if isinstance(texts, str) else texts)
+        ]
+    return captions
+
+
+def _written(tuples: TupleTables, reading: Mapping[str, Any]) -> list[Written]:
+    rows = []
+    for source in [tuples] if isinstance(tuples, str | os.PathLike) else tuples:
+        if isinstance(source, Mapping):
+            cells = {column_key(name): cell if isinstance(cell, list) else [cell] for name, cell in source.items()}
+            labels = {name: list(filter(None, map(cell_text, cell))) for name, cell in cells.items()}
+            rows.append(Written("".join(labels.pop("image", [])), labels))
+        else:
+            rows += read_tuples(source, image_column=reading["image_column"], encoding=reading["encoding"])
+    return rows
+
+
+def _find_captions(
+    photos: list[str], roots: list[str], found: Sources, reading: Mapping[str, Any], progress: Progress
+) -> None:
+    """A folder's metadata file, where there is one, and then each other photo's own."""
+    folders = {Path(folder) for folder in {photo[: photo.rfind("/") + 1] for photo in photos}}
+    folders |= {parent for folder in folders for parent in folder.parents if any(map(parent.is_relative_to, roots))}
+    files = sorted(file for folder in folders for name in FOLDER_FILES if (file := folder / name).is_file())
+    _read_folder_files(photos, files, found, reading)
+    found.origin = "metadata files" if found.captions else "the photos and the files beside them"
+    for done, photo in enumerate(photos, start=1):
+        try:
+            if photo not in found.captions and (caption := read_own_caption(photo, reading["encoding"])):
+                found.captions[photo].append(caption)
+        except UnreadablePhotoError as error:
+            progress.skip(photo, str(error))
+        progress.update("Looking for captions", done, len(photos))
+
+
+def _read_folder_files(photos: list[str], files: list[Path], found: Sources, reading: Mapping[str, Any]) -> None:
+    """Their names start from their own folder, so train/1.jpg and test/1.jpg may both be 1.jpg."""
+    by_path = dict(zip((Path(path).as_posix() for path in absolute(photos)), photos, strict=True)) if files else {}
+    whole, anywhere = NameMatcher(list(by_path)), NameMatcher(photos if files else [])
+    for file in files:
+        for name, text in read_captions(file, **reading):
+            path = whole(f"{file.absolute().parent}/{name}")
+            if text and (photo := by_path[path] if path else len(files) == 1 and anywhere(name or "")):
+                found.captions[photo].append(text)
+            elif text:
+                found.unmatched.append(name or "(no name)")

@@ -1,0 +1,55 @@
+"""Alignments and parses as rows of a table, and as JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tuplet.io.results import Layout, to_json
+
+_LINE = {"id": "string", "line": "int32", "text": "string"}
+
+
+def links(result: Any) -> list[Any]:
+    return [candidate for candidate in result["candidates"] if candidate["id"] in result["aligned"]]
+
+
+def _link_rows(result: Any) -> Iterator[tuple[Any, ...]]:
+    line = str(result["id"]), result["line"], result["text"]
+    rows: list[Any] = [(*line, str(c["id"]), c["probability"], to_json(c["record"])) for c in links(result)]
+    yield from rows or [(*line, None, None, None)]
+
+
+def _parse_rows(result: Any) -> Iterator[tuple[Any, ...]]:
+    line = str(result["id"]), result["line"], result["text"]
+    rows: list[Any] = [(*line, parsed["probability"], to_json(parsed["record"])) for parsed in result["records"]]
+    yield from rows or [(*line, None, None)]
+
+
+class _Json:
+    """`to_json` for alignments. A record is a candidate of many lines, so its JSON is made once."""
+
+    def __init__(self) -> None:
+        self._texts: dict[int, str] = {}
+        self._alive: list[Any] = []  # or another record could take one's id
+
+    def __call__(self, result: Any) -> str:
+        if len(self._alive) > 100_000:
+            self._texts, self._alive = {}, []
+        texts, parts = self._texts, []
+        for candidate in result["candidates"]:
+            if len(candidate) > 3:
+                return to_json(result)
+            name, probability, record = candidate.values()
+            if (text := texts.get(id(record))) is None:
+                text = texts[id(record)] = to_json(record)
+                self._alive.append(record)
+            name = name if type(name) is int else to_json(name)
+            parts.append(f'{{"id": {name}, "probability": {probability or "0.0"}, "record": {text}}}')
+        return f"{to_json(result | {'candidates': []})[:-2]}{', '.join(parts)}]}}"
+
+
+def alignment_layout() -> Layout:
+    columns = _LINE | {"record_id": "string", "probability": "float64", "record": "string"}
+    return Layout(columns, _link_rows, "alignments", _Json())
+
+
+PARSES = Layout(_LINE | {"probability": "float64", "record": "string"}, _parse_rows)
