@@ -14,7 +14,7 @@ from benchmarks import PARTS
 from benchmarks.common import ROOT
 
 RESULTS, PAGE, PLOTS = ROOT / "benchmarks/results", ROOT / "docs/benchmarks.md", ROOT / "docs/plots"
-_COLOURS = ["#0b6bcb", "#c2571a", "#3c8a4b", "#8a5cb8"]
+_COLOURS = ["#0b6bcb", "#c2571a", "#3c8a4b", "#8a5cb8", "#6b6b6b"]
 
 
 def stored():
@@ -62,7 +62,7 @@ def _plot(name, panels):
             axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(axis="y", alpha=0.25)
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
         figure.savefig(PLOTS / f"{name}.svg", metadata={"Date": None, "Creator": None})
 
 

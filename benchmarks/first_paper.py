@@ -65,7 +65,6 @@ def table_one(features, vectors_of):
     training = Training.of()
     X, G, examples = vectors_of(training.names), vectors_of(gold()[0]), training.vocabulary.examples
     source, classes = skip_gram(training), [training.vocabulary.classes(name) for name in FIELDS]
-    named = [{tuple(label or None for label in t): weight for t, weight in example.items()} for example in examples]
 
     def crf(kinds, penalty="nuclear", **settings):
         vectors = [source.matrix(name, [kind]) for name, kind in zip(FIELDS, kinds, strict=True)]
@@ -81,8 +80,8 @@ def table_one(features, vectors_of):
 
     systems, settings = {}, {}
     for name, system, grid in (
-        ("SPred", lambda C: SPred(C).fit(X, named).predict_top_k(G).labels, {"C": [0.01, 0.1, 1]}),
-        ("KCCA", kcca, {"n_components": [32, 128], "shrinkage": [1e-4, 1e-2]}),
+        ("SPred", lambda C: SPred(C).fit(X, training.named).predict_top_k(G).labels, {"C": [0.1, 0.3, 1, 3]}),
+        ("KCCA", kcca, {"n_components": [96, 320], "shrinkage": [0.01, 0.1]}),
     ):
         systems[name], settings[name] = tuned(system, list(ParameterGrid(grid))[: size(None, 1)])
     models = {kind: crf([kind] * 3) for kind in ("ind", "scwr", "ser")}

@@ -89,6 +89,11 @@ class Training:
     def source(self):
         return LabelVectors(self.vocabulary, encoder(), None)
 
+    @property
+    def named(self):
+        """The tuples for a system that has no label for an empty field."""
+        return [[tuple(label or None for label in t) for t in example] for example in self.vocabulary.examples]
+
     def weights(self, name):
         """(photos, labels): how much of each photo's tuples has each label of a field."""
         columns = {label: column for column, label in enumerate(self.vocabulary.labels[name])}

@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ParameterGrid
 
 from benchmarks.flickr import gold, siglip
-from tuplet.baselines.spred import summed_top_k
+from tuplet.baselines.spred import SPred, summed_top_k
 from tuplet.photos.fields import FIELDS
 
 
@@ -46,6 +46,12 @@ def linear_probe(training):
     return system, ParameterGrid({"alpha": [0.01, 0.03, 0.1, 0.3, 1, 3], "binary": [0, 1], "product": [0, 1]})
 
 
+def linear_svms(training):
+    """The paper's SPred: a probe with a hinge."""
+    X, G = siglip(training.names), siglip(gold()[0])
+    return lambda C: SPred(C).fit(X, training.named).predict_top_k(G).labels, ParameterGrid({"C": [0.1, 0.3, 1, 3]})
+
+
 def caption_transfer(training):
     """The tuples of the nearest training photos' captions vote, the nearer with more weight."""
     X = siglip(training.names)
@@ -69,4 +75,9 @@ def caption_transfer(training):
     return system, ParameterGrid({"neighbours": [10, 30, 100, 300], "temperature": [0.05, 0.1, 0.2]})
 
 
-PEERS = {"Zero-shot SigLIP 2": zero_shot, "Linear probe": linear_probe, "Nearest-neighbour captions": caption_transfer}
+PEERS = {
+    "Zero-shot SigLIP 2": zero_shot,
+    "Linear probe": linear_probe,
+    "Linear SVMs": linear_svms,
+    "Nearest-neighbour captions": caption_transfer,
+}

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from lemminflect import getInflection
-from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from benchmarks import common, flickr
@@ -206,11 +205,6 @@ def uncertain():
     annotator, names = Annotator(), list(gold()[0])
     with tempfile.TemporaryDirectory() as name:
         kinds = {f"Generated: {kind}": paths for kind, paths in write_non_photos(Path(name), size(50, 2), 0).items()}
-        outdoors = flickr.encoder().encode_text(["a landscape", "mountains and a lake", "a beach", "a field"])
-        kinds[title := "The top 40% of the gold photos most like a landscape"] = []
-        for row in np.argsort(-(siglip(names) @ outdoors.T).max(axis=1))[: size(20, 2)]:
-            kinds[title].append(Path(name, names[row]))
-            Image.open(data(f"flickr8k/photos/{names[row]}")).crop((0, 0, 224, 90)).save(kinds[title][-1], quality=95)
         kinds["Gold photos"] = [data(f"flickr8k/photos/{name}") for name in names]
         flags = {kind: [result["uncertain"] for result in annotator.stream(paths)] for kind, paths in kinds.items()}
     return {"uncertain": [{"Pictures": k, "Count": len(v), "Uncertain": Score.ratio(v).cell} for k, v in flags.items()]}

@@ -25,6 +25,7 @@ SCENES = {
 def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TUPLET_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        (folder / "networks").mkdir()
         patch.setenv("OPENVINO_TELEMETRY_OPTOUT", "1")
         yield folder
 

@@ -246,3 +246,18 @@ def test_robocup(data):
         line for path in files for line in Aligner().fit([other for other in files if other != path]).align(path)
     ]
     assert f1(answers, [scenario for game in games for scenario in game]) >= 89
+
+
+def test_past_a_size_it_learns_from_a_sample_and_aligns_the_rest_in_order(monkeypatch):
+    monkeypatch.setattr("tuplet.records.aligner.MOST_LEARNT", 6000)
+    monkeypatch.setattr("tuplet.records.aligner._LINKS_AT_ONCE", 500)
+    scenarios = [
+        {"text": [f"saw w{n % 7}x", ""][: 1 + n % 2], "records": [{"v": f"v{n % 7}"}, {"v": f"v{(n % 6 + n + 1) % 7}"}]}
+        for n in range(1000)
+    ]
+    results = (aligner := Aligner()).fit_align(scenarios, [(999, 0, 1)])
+    assert aligner.training["scenarios"] < 400
+    assert [(r["id"], r["line"]) for r in results] == [(n, line) for n in range(1000) for line in range(1 + n % 2)]
+    assert all(r["aligned"] == [0] * (1 - r["line"]) for r in results[:-2])
+    assert 1 in results[-2]["aligned"]
+    assert [results.layout.json(result) for result in results] == [json.dumps(result) for result in results]

@@ -1,6 +1,7 @@
 """Readers and writers."""
 
 import gzip
+import json
 import unicodedata
 
 import numpy as np
@@ -125,3 +126,40 @@ def test_damaged_newer_and_other_models_are_refused(tmp_path, monkeypatch):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             read_model(path)
+
+
+def test_excel_coco_and_flickr(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame([["Read me"]]).to_excel(book, sheet_name="Notes", header=False, index=False)
+        rows = [["Captions", None], [None, None], ["File Name ", "CAPTION"], *EXPECTED, [None, None], [7, 1984]]
+        pd.DataFrame(rows).to_excel(book, header=False, index=False, startcol=1)
+    assert read_captions(tmp_path / "a.xlsx") == [*EXPECTED, ("7", "1984")]
+    coco = {
+        "images": [{"id": 9 - number, "file_name": name} for number, (name, _) in enumerate(EXPECTED)],
+        "annotations": [
+            {"image_id": 9 - number, "id": 0, "caption": text} for number, (_, text) in enumerate(EXPECTED)
+        ],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(coco), encoding="utf-8")
+    assert read_captions(tmp_path / "a.json") == EXPECTED
+    (tmp_path / "a.token.txt").write_text("a b.jpg#0\tA dog, #1 .\r\n\r\na b.jpg#1\tA cat\r\n", encoding="utf-8")
+    assert read_captions(tmp_path / "a.token.txt") == [("a b.jpg", "A dog, #1 ."), ("a b.jpg", "A cat")]
+
+
+def test_exclude_and_what_a_shells_star_brings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "a.jpg a.jpg.xmp b.PNG film.MOV Thumbs.db 2019/private/c.jpg 2020/private/c.jpg #recycle/d.jpg".split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_photos(".", ["*.png", "2019\\private"]) == ["a.jpg", "2020/private/c.jpg"]
+    assert find_photos(["a.jpg", "a.jpg.xmp", "film.MOV", "Thumbs.db", "2019/private/c.jpg"], ["private"]) == ["a.jpg"]
+
+
+def test_names_fall_back_on_another_case_and_on_a_raw_files_twin():
+    match = NameMatcher(["pics/a.JPG", "pics/B.jpg", "pics/b.jpg", "pics/c.jpg"])
+    assert [match(name) for name in ("A.jpg", "b.jpg", "c.NEF", "c.png")] == [
+        "pics/a.JPG",
+        "pics/b.jpg",
+        "pics/c.jpg",
+        None,
+    ]

@@ -1,11 +1,15 @@
 """However a photo is saved, the encoder gets the pixels that a viewer shows."""
 
+import shutil
+
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
 from tuplet.encoders.images import Geometry, read_photo
+from tuplet.encoders.photo_encoder import DEFAULT_ENCODER, PhotoEncoder
+from tuplet.encoders.pretrained import Pretrained
 from tuplet.io.images import UnreadablePhotoError
 
 GEOMETRY = Geometry([32, 32], [32, 32], Image.Resampling.BILINEAR)
@@ -66,3 +70,30 @@ def test_a_damaged_photo_says_why(scene, tmp_path, size, reason):
     path.write_bytes(path.read_bytes()[:size])
     with pytest.raises(UnreadablePhotoError, match=reason):
         read_photo(path, GEOMETRY)
+
+
+def test_every_way_of_saving_a_photo_gives_its_vector(samples, save, tmp_path):
+    """With the real encoder. Each file is compared with a plain PNG of what a viewer shows."""
+    photo = Image.open(samples / "chelsea.png").convert("RGB")
+    grey, turned, (exif := Image.Exif())[274] = photo.convert("L"), photo.transpose(Image.Transpose.ROTATE_90), 6
+    clear = photo.convert("RGBA")
+    clear.paste((0, 0, 0, 0), (0, 0, 200, 300))
+    (on_white := photo.copy()).paste("white", (0, 0, 200, 300))
+    cases = {
+        "a.JPG": (turned, photo, {"exif": exif, "quality": 98}),
+        "a.heic": (photo, photo, {"quality": 95}),
+        "heic.jpg": (None, photo, {}),
+        "cmyk.jpg": (photo.convert("CMYK"), photo, {"quality": 98}),
+        "grey.jpg": (grey, grey, {"quality": 98}),
+        "a.gif": (photo.quantize(), photo.quantize(), {}),
+        "clear.png": (clear, on_white, {}),
+        "16.png": (Image.fromarray(np.asarray(grey).astype(np.uint16) * 257), grey, {}),
+        "a.webp": (photo, photo, {"lossless": True}),
+        "a.tif": (photo, photo, {"compression": "tiff_lzw"}),
+    }
+    encoder = PhotoEncoder(Pretrained.find(DEFAULT_ENCODER))
+    for name, (saved, shown, settings) in cases.items():
+        path = save(saved, tmp_path / name, **settings) if saved else shutil.copy(tmp_path / "a.heic", tmp_path / name)
+        found, expected = encoder.encode([path, save(shown.convert("RGB"), tmp_path / f"{name}.png")])
+        assert found.vector.astype(float) @ expected.vector > 0.99, name
+    assert next(encoder.encode([save(turned, tmp_path / "sideways.png")])).vector.astype(float) @ expected.vector < 0.99

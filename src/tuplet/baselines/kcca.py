@@ -51,7 +51,7 @@ class KCCA(BaseEstimator):
         if not said:
             raise InputError("No caption has a tuple.")
         self.tuples_ = [list(dict.fromkeys(map(tuple, tuples))) for _, tuples in said]
-        words = TfidfVectorizer(sublinear_tf=True, dtype=np.float32)
+        words = TfidfVectorizer(sublinear_tf=True)
         texts = words.fit_transform([" ".join(row) for row in captions])
         settings = {"n_components": min(self.landmarks, len(X)), "random_state": self.random_state}
         self.kernel_ = Nystroem(gamma=self.gamma / (2 * X.var(axis=0).sum() or 1), **settings).fit(X)

@@ -1,5 +1,6 @@
 """The one way that Tuplet writes a file: whole, or not at all."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
@@ -7,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from shutil import copymode
 from typing import BinaryIO
+
+from tuplet.errors import TupletError
 
 
 @contextmanager
@@ -23,5 +26,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise TupletError(f"{path} could not be written: {error.strerror}. Any earlier file is as it was.") from error
     finally:
         partial.unlink(missing_ok=True)

@@ -189,7 +189,10 @@ def _read_workbook(path: Path, is_header: IsHeader) -> Iterator[Row]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except (CalamineError, OSError) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from error
     ranks = {

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tuplet.errors import TupletError, require_extra
+from tuplet.errors import require_extra
 from tuplet.io.atomic import replacing
 from tuplet.progress import SILENT, Progress
 
@@ -70,10 +70,8 @@ class Sidecars:
                 self._owners[path] = photo
             try:
                 changes += self._rewrite(photo, path, labels)
-            except (NotXmpError, UnreadablePhotoError, PermissionError) as error:
+            except (NotXmpError, UnreadablePhotoError, OSError) as error:  # a full disk is none of these, and stops all
                 self.progress.skip(str(path), getattr(error, "strerror", None) or str(error))
-            except OSError as error:
-                raise TupletError(f"{path} could not be written: {error.strerror}.") from error
         return changes
 
     def _rewrite(self, photo: str, path: Path, labels: Sequence[tuple[str, str]]) -> list[Change]:

@@ -18,7 +18,7 @@ from tuplet.io.values import from_json, to_json
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute, ordered_map
 from tuplet.progress import SILENT, Progress
-from tuplet.records.corpus import Corpus
+from tuplet.records.corpus import Corpus, Explain
 from tuplet.records.layouts import alignment_layout
 from tuplet.records.links import Known, Links
 from tuplet.records.mixture import Mixture
@@ -157,7 +157,7 @@ class Aligner:
         if not usable:
             return Scored.of(corpus, np.zeros(len(corpus.link_lines)), np.zeros(len(corpus.link_lines), bool), {})
         if self.method == "mixture":
-            self._model, probabilities = fit_mixture(corpus, confirmed, self.settings, self.progress)
+            self._model, probabilities, evidence = fit_mixture(corpus, confirmed, self.settings, self.progress)
             chosen = probabilities > 0.5
         else:
             from tuplet.estimators.candidate_ranker import CandidateRanker
@@ -167,10 +167,11 @@ class Aligner:
             ranker = CandidateRanker(loss, c=c, negatives=self.negatives or 4, background=1)
             self._model = fit_ranked(corpus, found, confirmed, ranker, self.progress)
             corpus, probabilities, chosen = self._model.align(found, self._schema, self.rule, self.together)
+            evidence = partial(self._model.evidence, corpus)
         lines = [line for scenario in found for line in scenario.lines]
         pairs = zip(corpus.link_lines[chosen], corpus.link_records[chosen], strict=True)
         self._examples = [(lines[line], corpus.facts[record]) for line, record in pairs]
-        return _scored(self._model, corpus, probabilities, chosen, explain)
+        return _scored(corpus, probabilities, chosen, evidence if explain else None)
 
     def _aligned(self, scenarios: Iterable[Scenario], links: Known, explain: bool) -> Iterator[Alignment]:
         schema = replace(self._schema, kinds=self._schema.kinds | dict.fromkeys(self._ignored(), ID))
@@ -313,12 +314,12 @@ def _score_chunk(
 ) -> Scored:
     if not isinstance(model, Mixture):
         corpus, probabilities, chosen = model.align(chunk, schema, rule, together)
-        return _scored(model, corpus, probabilities, chosen, explain)
+        return _scored(corpus, probabilities, chosen, partial(model.evidence, corpus) if explain else None)
     corpus = Corpus(chunk, schema, model.words, or_nothing=True)
-    probabilities = model.align(corpus, links.among(chunk, corpus))
-    return _scored(model, corpus, probabilities, probabilities > 0.5, explain)
+    probabilities, evidence = model.align(corpus, links.among(chunk, corpus))
+    return _scored(corpus, probabilities, probabilities > 0.5, evidence if explain else None)
 
 
-def _scored(model: Any, corpus: Corpus, probabilities: Floats, chosen: Mask, explain: bool) -> Scored:
+def _scored(corpus: Corpus, probabilities: Floats, chosen: Mask, explain: Explain | None) -> Scored:
     likely = np.flatnonzero(chosen | (probabilities > _EXPLAINED))
-    return Scored.of(corpus, probabilities, chosen, model.evidence(corpus, likely) if explain and len(likely) else {})
+    return Scored.of(corpus, probabilities, chosen, explain(likely) if explain else {})

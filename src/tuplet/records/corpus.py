@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,14 @@ from scipy import sparse
 from tuplet.core.arrays import Floats, Ints, spread, starts
 from tuplet.records.scenario import Scenario
 from tuplet.records.schema import Facts, Schema
-from tuplet.text.terms import terms
+from tuplet.text.terms import Term, terms
 
 START, ANY_NUMBER = 0, 1  # the first two entries of every vocabulary of words
 
 # Stands among the candidates for "none of them", so that small talk has words of its own to learn.
 NOTHING = Facts("\0", (), (), ())
+
+Explain = Callable[[Ints], dict[int, set[Term]]]  # from links to the terms that speak for each
 
 
 class Index(dict[Any, int]):

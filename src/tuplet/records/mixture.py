@@ -1,13 +1,14 @@
 """The word mixture's parameters, from its expected counts. `inference` states the model."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints, starts
-from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Index
+from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Explain, Index
 from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect, strengths
 from tuplet.records.schema import Facts
 from tuplet.records.settings import Settings
@@ -42,25 +43,15 @@ class Mixture:
         vars(model).update(state, settings=settings, counts=Counts(*state["counts"]))
         return model
 
-    def align(self, corpus: Corpus, known: Ints) -> Floats:
-        """Each link's probability. `corpus` must continue this model's words."""
+    def align(self, corpus: Corpus, known: Ints) -> tuple[Floats, Explain]:
+        """Each link's probability, and how to explain some. `corpus` must continue this model's words."""
         if not len(corpus.link_lines):
-            return np.zeros(0)
+            return np.zeros(0), lambda links: {}
         view = View(corpus, self)
-        odds = np.ones(len(corpus.link_lines))
+        odds, parameters = np.ones(len(corpus.link_lines)), view.parameters()
         odds[known] = CERTAIN
-        view.expect(np.arange(len(corpus.layout.line_starts) - 1), view.parameters(), odds, True, view.no_counts())
-        return view.probabilities(view.contrasts())
-
-    def evidence(self, corpus: Corpus, links: Ints) -> dict[int, set[Any]]:
-        """For each of these links, the terms that its record makes at least twice as likely as the background does."""
-        view, layout, words, found = View(corpus, self), corpus.layout, list(corpus.words), {}
-        arrays = layout, view.slots.emitters, view.tokens, view.parameters()
-        for link, record in zip(links.tolist(), corpus.link_records[links][:, None], strict=True):
-            start, stop = layout.token_starts[corpus.link_lines[link] :][:2]
-            gain, cost = strengths(start, stop, record, *arrays)
-            found[link] = {words[word] for word in layout.words[start:stop][(1 + gain > 2 * (1 + cost))[:, 0]]}
-        return found
+        view.expect(np.arange(len(corpus.layout.line_starts) - 1), parameters, odds, True, view.no_counts())
+        return view.probabilities(view.contrasts()), partial(view.evidence, parameters)
 
 
 class View:
@@ -87,6 +78,15 @@ class View:
     def expect(self, scenarios: Ints, parameters: Parameters, odds: Floats, listen: bool, counts: Counts) -> None:
         arrays = self.corpus.layout, self.slots.emitters, self.tokens, self.candidates
         expect(scenarios, *arrays, parameters, odds, listen, counts, self.described, self.support)
+
+    def evidence(self, parameters: Parameters, links: Ints) -> dict[int, set[Any]]:
+        """For each of these links, the terms that its record makes at least twice as likely as the background does."""
+        layout, words, found = self.corpus.layout, list(self.corpus.words), {}
+        for link, record in zip(links.tolist(), self.corpus.link_records[links][:, None], strict=True):
+            start, stop = layout.token_starts[self.corpus.link_lines[link] :][:2]
+            gain, cost = strengths(start, stop, record, layout, self.slots.emitters, self.tokens, parameters)
+            found[link] = {words[word] for word in layout.words[start:stop][(1 + gain > 2 * (1 + cost))[:, 0]]}
+        return found
 
     def parameters(self) -> Parameters:
         """The model's, on this corpus's cells."""

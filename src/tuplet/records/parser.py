@@ -6,7 +6,7 @@ its own categorical fields, which starts from those scores and learns which valu
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from tuplet.core.arrays import Floats
+from tuplet.core.arrays import Floats, Matrix
 from tuplet.core.potentials import Potentials
 from tuplet.estimators.chain_crf import ChainCRF
 from tuplet.progress import Progress
@@ -40,7 +40,7 @@ class Parser:
     copies: dict[tuple[str, Any], str]  # (type, the word before a number): the field that the number fills
 
     def parse(self, lines: Sequence[str], k: int, type_field: str) -> list[list[dict[str, Any]]]:
-        scores = self.scores(lines)
+        scores = self.scores(indicators(map(ngrams, lines), self.ngrams), self.scorers)
         found: list[list[tuple[float, str, dict[str, str]]]] = [[] for _ in lines]
         spoken = np.array([any(gram != "^" for gram in ngrams(line)) for line in lines])
         # No record is likelier than its type, so a type below the k-th best record so far can be passed over.
@@ -62,26 +62,31 @@ class Parser:
             for line, options in zip(lines, found, strict=True)
         ]
 
-    def scores(self, lines: Sequence[str]) -> dict[Any, Floats]:
-        """By field, the log-probability of each of its values."""
-        X, found = indicators(map(ngrams, lines), self.ngrams), {}
-        for field, (_, weights, bias) in self.scorers.items():
+    def scores(self, X: Matrix, fields: Iterable[Any]) -> dict[Any, Floats]:
+        """From lines' n-grams, the log-probability of each value of these fields."""
+        found = {}
+        for field in fields:
+            _, weights, bias = self.scorers[field]
             logits = X[:, : len(weights)] @ weights + bias
             found[field] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
         return found
 
     def phrases(self) -> dict[Any, dict[str, list[str]]]:
-        """By field and value, its weightiest n-grams, leaving out any that holds, or is part of, a weightier one."""
+        """By field and value, its weightiest n-grams, each grown to the longest that keeps a third of its weight."""
         found: dict[Any, dict[str, list[str]]] = {}
         for field, (labels, weights, _) in self.scorers.items():
             for label, column in zip(labels, weights.T, strict=True):
-                kept: list[str] = []
-                for row in np.argsort(-column)[:30]:
-                    phrase = f" {self.ngrams[row].removeprefix('^').strip()} "
-                    if column[row] > column.max() / 4 > 0 and all(phrase not in p and p not in phrase for p in kept):
+                rows = [row for row in np.argsort(-column)[:60] if column[row] > 0 and self.ngrams[row][0] != "^"]
+                top, kept = {f" {self.ngrams[row]} ": column[row] for row in rows}, list[str]()
+                for gram, weight in top.items():
+                    phrase = max(
+                        (longer for longer in top if gram in longer and top[longer] > weight / 3),
+                        key=lambda p: p.count(" "),
+                    )
+                    if weight > column[rows[0]] / 4 and not any(gram in other or other in phrase for other in kept):
                         kept.append(phrase)
                 if label and kept:
-                    found.setdefault(field, {})[label] = [phrase.strip() for phrase in kept if phrase.strip()][:6]
+                    found.setdefault(field, {})[label] = [phrase.strip() for phrase in kept[:6]]
         return found
 
     def _values(
@@ -150,7 +155,7 @@ def fit_parser(examples: Sequence[tuple[str, Facts]], progress: Progress) -> Par
             for field, seen in held[kind].items()
         }
         if names := [field for field in columns if len(columns[field])]:
-            scores = parser.scores([lines[row] for row in rows])
+            scores = parser.scores(X[rows], names)
             labels = [[parser.scorers[field][0][column] for column in columns[field]] for field in names]
             tuples = [[targets[field][row] for field in names] for row in rows]
             chain = _fit_chain([scores[field][:, columns[field]] for field in names], tuples, labels)

@@ -5,18 +5,19 @@ from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints
 from tuplet.progress import Progress
-from tuplet.records.corpus import Corpus
+from tuplet.records.corpus import Corpus, Explain
 from tuplet.records.first_guess import first_guess
 from tuplet.records.inference import Parameters
 from tuplet.records.mixture import CERTAIN, Mixture, View, size_factors
 from tuplet.records.settings import Settings
 from tuplet.records.slots import NUMBER
+from tuplet.text.terms import Term
 
 FEW_LINES = 100
 
 
-def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progress) -> tuple[Mixture, Floats]:
-    """The model, and each link's probability. No scenario's words are explained by counts of its own."""
+def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progress) -> tuple[Mixture, Floats, Explain]:
+    """The model, each link's probability, and how to explain some. No scenario is judged by counts of its own."""
     total = settings.seeded_rounds + settings.rounds + 1
     progress.update("Learning", 0, total)
     guess = first_guess(corpus, settings)
@@ -37,6 +38,18 @@ def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progr
     mentions = np.tile([1 - rate, 0.9 * rate, 0.1 * rate], (len(view.classes), 1))
     sizes = np.array([settings.guess_nothing] + [1.0] * settings.shortlist)
     by_fold = np.zeros((settings.folds, len(slots.keys) + 1))
+
+    def without(fold: int) -> Parameters:
+        others = (by_fold.sum(axis=0) - by_fold[fold])[:-1].clip(0)
+        return Parameters(
+            *view.chances(others, np.bincount(slots.cell_slots, others, len(slots.slots))), weights, mentions, sizes
+        )
+
+    def explain(links: Ints) -> dict[int, set[Term]]:
+        folds = corpus.line_scenarios[corpus.link_lines[links]] % settings.folds
+        parts = (view.evidence(without(fold), links[folds == fold]) for fold in range(settings.folds))
+        return {link: found for part in parts for link, found in part.items()}
+
     for round_ in range(-settings.seeded_rounds, settings.rounds + 1):
         if round_ < 0:
             odds = guess * (1 - rate) / rate * corpus.n_lines / n_scenarios
@@ -48,12 +61,8 @@ def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progr
         weights, counts = view.weights(), view.no_counts()
         for fold, own in enumerate(by_fold):
             own[:] = 0
-            others = by_fold.sum(axis=0)[:-1]
-            chances = view.chances(others, np.bincount(slots.cell_slots, others, len(slots.slots)))
             scenarios = np.arange(fold, n_scenarios, settings.folds)
-            view.expect(
-                scenarios, Parameters(*chances, weights, mentions, sizes), odds, round_ >= 0, counts._replace(cells=own)
-            )
+            view.expect(scenarios, without(fold), odds, round_ >= 0, counts._replace(cells=own))
         if round_ < settings.rounds:
             model.counts = counts._replace(cells=by_fold.sum(axis=0))
         progress.update("Learning", round_ + settings.seeded_rounds + 1, total)
@@ -69,7 +78,7 @@ def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progr
         model.cell_keys[kept],
         model.counts._replace(cells=np.append(model.counts.cells[:-1][kept], 0)),
     )
-    return model, probabilities
+    return model, probabilities, explain
 
 
 def _typical(view: View) -> sparse.csr_array:

@@ -156,7 +156,7 @@ def _placed(names: list[str], units: Floats) -> list[list[Any]]:
     from sklearn.manifold import TSNE
 
     plane = TSNE(
-        perplexity=min(12, (len(names) - 1) / 2), metric="cosine", init="random", random_state=0
+        perplexity=min(12, (len(names) - 1) / 2), metric="cosine", method="exact", init="random", random_state=0
     ).fit_transform(units)
     plane = (plane - plane.min(axis=0)) / np.maximum(np.ptp(plane, axis=0), 1e-9) * [_WIDTH - 160, _HEIGHT - 60] + [
         80,

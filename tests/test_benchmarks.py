@@ -1,0 +1,35 @@
+"""A slice of every benchmark runs, and the docs' tables are the stored results."""
+
+import json
+import re
+from importlib import import_module
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchmarks import PARTS, common, docs
+from benchmarks.common import Score
+
+
+@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.filterwarnings("ignore")
+def test_a_slice_gives_the_tables_of_the_stored_result(part, data, monkeypatch):
+    monkeypatch.setattr(common, "SLICE", True)
+    monkeypatch.setenv("TUPLET_DATA", str(data))
+    tables = getattr(import_module(f"benchmarks.{PARTS[part]}"), part)()
+    assert tables.keys() == json.loads((docs.RESULTS / f"{part}.json").read_bytes())["tables"].keys()
+    json.dumps(tables, allow_nan=False)
+
+
+def test_the_docs_show_the_stored_results():
+    text, tables = docs.PAGE.read_text(encoding="utf-8"), docs.stored()
+    assert set(re.findall("<!-- table: (.*) -->", text)) <= tables.keys()
+    assert docs.filled(text, tables) == text
+
+
+def test_intervals_agree_with_scipys_and_differences_are_paired():
+    values = np.random.default_rng(0).random(300)
+    expected = stats.bootstrap([100 * values], np.mean, method="percentile", random_state=0).confidence_interval
+    assert Score.ratio(values).cell == pytest.approx([100 * values.mean(), *expected], abs=0.3)
+    assert (Score.ratio(values + 0.01) - Score.ratio(values)).cell == [1, 1, 1]

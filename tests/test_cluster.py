@@ -1,0 +1,85 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from tuplet import Aligner, Annotator, TupleExtractor
+from tuplet.errors import InputError
+from tuplet.parallel.cluster import check_address
+from tuplet.photos import annotator
+from tuplet.records import aligner
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory, cache):
+    from distributed import Client, LocalCluster
+
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings |= {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    own_cache = {"TUPLET_CACHE": str(folder := tmp_path_factory.mktemp("workers"))}
+    (folder / "networks").symlink_to(cache / "networks")
+    with LocalCluster(**settings, env=own_cache) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(annotator, "_CHUNK", 4)
+    monkeypatch.setattr(aligner, "_LINKS_AT_ONCE", 100)
+
+
+def best(results):
+    return [
+        (r["image"], r["tuples"][0]["labels"], pytest.approx(r["tuples"][0]["probability"], abs=0.01)) for r in results
+    ]
+
+
+def test_photos_give_the_local_results_even_when_a_worker_is_killed(client, model, paint, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for scene in ("cat", "dog", "man"):
+        paint(tmp_path / "new", scene, 40)
+    results = Annotator(model, cluster=client).stream("new")
+    first = next(results)
+    os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+    assert best([first, *results]) == best(Annotator(model).annotate("new"))
+
+
+def test_the_commands(client, run, archive, clip, tmp_path):
+    cluster = "--cluster", client.scheduler.address
+    run("train", archive / "photos", "--captions", archive / "captions.csv", "--encoder", clip, *cluster, "-o", "m")
+    (tmp_path / "cut.jpg").write_bytes(b"")
+    found = run("search", archive / "photos", "cut.jpg", "-m", "m", "--actor", "cat", "-k", 15, *cluster, status=3)
+    assert all("/cat" in json.loads(line)["image"] for line in found.stdout.splitlines())
+    assert "Skipped cut.jpg" in found.stderr
+    assert run("extract", archive / "captions.csv", *cluster).stdout == run("extract", archive / "captions.csv").stdout
+
+
+@pytest.mark.parametrize("method", ["mixture", "arank"])
+def test_alignments_are_the_local_ones_and_were_made_by_workers(client, method):
+    from distributed import get_task_stream
+
+    scenarios = [{"text": f"saw w{n % 7}x", "records": [{"v": f"v{n % 7}"}, {"v": f"v{n % 5}"}]} for n in range(200)]
+    local = Aligner(method).fit(scenarios)
+    expected = local.align(scenarios, [(3, 0, 0)], explain=True)
+    local.cluster = client
+    with get_task_stream(client) as tasks:
+        assert local.align(scenarios, [(3, 0, 0)], explain=True) == expected
+    assert len(tasks.data) > 10
+
+
+def test_foreign_captions_are_counted_on_a_cluster_too(client):
+    with pytest.warns(UserWarning, match="1 caption: not in English"):
+        found = TupleExtractor(cluster=client).predict(["A dog runs.", "Ein Hund läuft am Strand", "A cat sits."])
+    assert [len(tuples) for tuples in found] == [1, 0, 1]
+
+
+def test_only_tls_may_leave_this_machine():
+    """These are only read as text. Nothing connects."""
+    for address in ("127.0.0.1:8786", "tcp://localhost:1", "tcp://[::1]:1", "tls://scheduler.invalid:1"):
+        check_address(address)
+    for address in ("scheduler.invalid:1", "tcp://127.0.0.1.invalid:1", "tcp://a.invalid:1@127.0.0.1:1", "tcp://:1"):
+        with pytest.raises(InputError, match="tls://"):
+            check_address(address)
