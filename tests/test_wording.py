@@ -61,8 +61,8 @@ def test_a_new_label_behaves_like_the_one_that_it_means(random_model, name, old)
     model, vectors = random_model
     longer = with_labels(model, {name: ["twin"]}, lambda _: {name: model.fields[name].text[[old]]})
     scores = longer.distributions(vectors).unary[model.place(name)]
-    scores = scores[:, 1:] - scores[:, 1:-1].mean(axis=1, keepdims=True)
-    assert np.abs(scores[:, :-1] - scores[:, -1:]).mean(axis=0).argmin() + 1 == old
+    spreads = (scores[:, 1:-1] - scores[:, -1:]).std(axis=0)
+    assert spreads[old - 1] < np.delete(spreads, old - 1).min() / 3
     assert longer.label(vectors, 1000)[0]["tuples"][-1]["probability"] > 0
 
 

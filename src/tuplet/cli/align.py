@@ -53,7 +53,12 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @click.option("--known", type=FILE, help="Links that you have confirmed, in the format of the output.")
 @click.option("-m", "--model", type=FILE, help="Use a saved model instead of learning.")
 @click.option("--save", type=NEW_FILE, help="Save the model, for -m and for parse.")
-@click.option("--method", type=click.Choice(["mixture", "arank", "likelihood"]), default="mixture")
+@click.option(
+    "--method",
+    type=click.Choice(["mixture", "arank", "likelihood"]),
+    default="mixture",
+    help="The word mixture, or a ranker with the paper's loss or the likelihood.",
+)
 @click.option(
     "--rule", type=click.Choice(["full", "candidates"]), default="full", help="A ranker's: may abstain, or not."
 )

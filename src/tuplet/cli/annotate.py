@@ -17,6 +17,7 @@ from tuplet.cli.options import (
     photo_options,
     refuse,
 )
+from tuplet.errors import require_extra
 
 
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
@@ -42,6 +43,7 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @output_option
 def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, **options: Any) -> None:
     """Give the most probable tuples of each photo. PHOTOS are files, or folders to search."""
+    require_extra("photos")
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.io.photo_files import find_photos

@@ -31,7 +31,6 @@ device_option = click.option(
     default="auto",
     help="Where to run the photo encoder.",
 )
-cluster_option = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers share the work.")
 exclude_option = click.option(
     "--exclude", metavar="PATTERN", multiple=True, help="Files or folders to pass over, as in '*.png' or 2019/private."
 )
@@ -45,6 +44,17 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
         raise click.BadParameter(f"{name} is unknown. Try utf-8, utf-16 or cp1252.") from error
 
 
+def _cluster(context: click.Context, option: click.Parameter, address: str | None) -> str | None:
+    from tuplet.parallel.cluster import check_address
+
+    if address is not None:
+        check_address(address)
+    return address
+
+
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", callback=_cluster, help="A Dask scheduler, whose workers share the work."
+)
 encoding_option = click.option("--encoding", default="utf-8", callback=_encoding, help="The tables' text encoding.")
 
 

@@ -3,6 +3,7 @@
 import click
 
 from tuplet.cli.options import dry_run_option, exclude_option
+from tuplet.errors import require_extra
 
 
 @click.command(short_help="Take Tuplet's keywords out of sidecars.")
@@ -11,6 +12,7 @@ from tuplet.cli.options import dry_run_option, exclude_option
 @dry_run_option
 def untag(photos: tuple[str, ...], exclude: tuple[str, ...], dry_run: bool) -> None:
     """Remove all that annotate --xmp wrote, and nothing else. PHOTOS are files, or folders to search."""
+    require_extra("photos")
     from tuplet.cli.console import Console
     from tuplet.cli.tagging import reported
     from tuplet.io.photo_files import find_photos

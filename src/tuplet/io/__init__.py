@@ -1,1 +1,1 @@
-"""Tables, model files and the one atomic writer."""
+"""Tables, photos and their metadata, model files, and the one atomic writer."""

@@ -59,8 +59,8 @@ def open_text(path: Path, encoding: str = "utf-8-sig", longest: int = MAX_FILE_L
         while line := file.readline(longest + 1):
             if len(line) > longest:
                 raise InputError(f"{path} has a line of more than {longest:,} characters, which is the limit.")
-            if "\0" in line:  # UTF-16 with no byte-order mark is valid UTF-8
-                raise UnicodeError
+            if "\0" in line:
+                raise InputError(f"{path} holds NUL characters. If it is UTF-16, say so: --encoding utf-16-le.")
             yield line
 
     try:

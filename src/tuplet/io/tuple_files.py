@@ -1,9 +1,10 @@
 """Read a table of photos' tuples, whose columns are the fields."""
 
 import os
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tuplet.errors import InputError
 from tuplet.io.captions import IMAGE_COLUMNS, find_column
@@ -36,10 +37,18 @@ def read_tuples(
             labels = written.get("labels", written) if isinstance(written, dict) else None
             if not isinstance(labels, dict):
                 raise InputError(f"{path}, line {line}: a tuple must be an object, with a key for each field.")
-            values = {
-                key: list(filter(None, map(cell_text, cell if isinstance(cell, list) else [cell])))
-                for name, cell in labels.items()
-                if (key := column_key(name)) not in {image_key, *_NOT_FIELDS}
-            }
-            found.append(Written(cell_text(cells.get(image_key)), values))
+            found.append(Written(cell_text(cells.get(image_key)), labels_of(labels, image_key)))
     return found
+
+
+def labels_of(cells: Mapping[str, Any], image_key: str) -> dict[str, list[str]]:
+    return {
+        key: list(filter(None, map(label_text, cell if isinstance(cell, list) else [cell])))
+        for name, cell in cells.items()
+        if (key := column_key(name)) not in {image_key, *_NOT_FIELDS}
+    }
+
+
+def label_text(cell: Any) -> str:
+    """Labels that look the same are the same."""
+    return unicodedata.normalize("NFC", " ".join(cell_text(cell).split()))

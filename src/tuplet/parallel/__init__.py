@@ -1,1 +1,1 @@
-"""One ordered, bounded map."""
+"""Ordered, bounded maps: on threads, or on a Dask cluster."""

@@ -9,15 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tuplet.errors import require_extra
 from tuplet.io.atomic import replacing
+from tuplet.io.images import UnreadablePhotoError
+from tuplet.io.photo_metadata import beside, read_embedded
+from tuplet.io.xmp import NotXmpError, Packet
 from tuplet.progress import SILENT, Progress
-
-require_extra("photos")
-
-from tuplet.io.images import UnreadablePhotoError  # noqa: E402
-from tuplet.io.photo_metadata import beside, read_embedded  # noqa: E402
-from tuplet.io.xmp import NotXmpError, Packet  # noqa: E402
 
 ROOT = "Tuplet"
 _PLAIN, _ADDED, _BEGUN = "dc:subject", "tuplet:Added", "tuplet:Begun"

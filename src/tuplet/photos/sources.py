@@ -12,8 +12,8 @@ from tuplet.io.captions import FOLDER_FILES, read_captions
 from tuplet.io.images import UnreadablePhotoError
 from tuplet.io.photo_files import NameMatcher, absolute
 from tuplet.io.photo_metadata import read_own_caption
-from tuplet.io.tables import cell_text, column_key
-from tuplet.io.tuple_files import Written, read_tuples
+from tuplet.io.tables import column_key
+from tuplet.io.tuple_files import Written, labels_of, read_tuples
 from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
 from tuplet.progress import Progress
 
@@ -93,9 +93,7 @@ def _written(tuples: TupleTables, reading: Mapping[str, Any]) -> list[Written]:
     rows = []
     for source in [tuples] if isinstance(tuples, str | os.PathLike) else tuples:
         if isinstance(source, Mapping):
-            cells = {column_key(name): cell if isinstance(cell, list) else [cell] for name, cell in source.items()}
-            labels = {name: list(filter(None, map(cell_text, cell))) for name, cell in cells.items()}
-            rows.append(Written("".join(labels.pop("image", [])), labels))
+            rows.append(Written(str(source.get("image", "")), labels_of(source, "image")))
         else:
             rows += read_tuples(source, image_column=reading["image_column"], encoding=reading["encoding"])
     return rows

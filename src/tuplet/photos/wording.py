@@ -1,9 +1,11 @@
 """The user's own words: labels to add, drop, allow and merge, with no retraining."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +14,15 @@ import numpy as np
 from tuplet.core.arrays import Floats
 from tuplet.core.potentials import Potentials
 from tuplet.errors import InputError
-from tuplet.io.tables import cell_text, read_table
+from tuplet.io.tables import read_table
+from tuplet.io.tuple_files import label_text
 from tuplet.photos.fields import Field, check_field, spellings
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import centred
 
 _RIDGE = 0.3  # of the regression on text vectors, against their mean squared length
+# Whoever names a label has photos of it. Withheld labels, added back without this, got a third of their share.
+_WANTED = math.log(3)
 _NEIGHBOURS = 1000  # the commonest labels, which that regression rests on
 
 Embed = Callable[[Mapping[str, Sequence[str]]], Mapping[str, Floats]]  # labels to text vectors, by field
@@ -34,7 +39,7 @@ class Wording(NamedTuple):
 def by_field(words: Words | None, fields: Collection[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = defaultdict(list)
     for name, some in (words or {}).items():
-        found[check_field(name, fields)] += [word.strip() for word in ([some] if isinstance(some, str) else some)]
+        found[check_field(name, fields)] += [label_text(word) for word in ([some] if isinstance(some, str) else some)]
     if not all(word for some in found.values() for word in some):
         raise InputError("A label cannot be blank.")
     return dict(found)
@@ -47,7 +52,7 @@ def read_vocabulary(
     labels: dict[str, dict[str, str]] = defaultdict(dict)
     closed = set()
     for line, cells, _ in read_table(Path(path), lambda keys: "word" in keys, encoding):
-        name, word, label = (cell_text(cells.get(key)) for key in ("field", "word", "label"))
+        name, word, label = (label_text(cells.get(key)) for key in ("field", "word", "label"))
         try:
             if not (name and word):
                 raise InputError("A row needs a field and a word, and may have the label that the word counts as.")
@@ -122,8 +127,6 @@ def trained_with(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Em
 
 def known(field: Field, word: str) -> int:
     """The class of `word`, or an error that lists the nearest."""
-    from difflib import get_close_matches
-
     if (number := field.find(word)) is None:
         near = get_close_matches(word, field.members) or list(field.members)[:5]
         raise InputError(f"This model has no {field.name} {word!r}. Its labels include: {', '.join(near)}.")
@@ -155,7 +158,7 @@ def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats) 
 
     rest = field.strength * (new.T - old.T @ blend)
     weights[t] = np.hstack([weights[t], blended(weights[t]) + rest])
-    biases[t] = np.append(biases[t], blended(biases[t]) - model.centre @ rest)
+    biases[t] = np.append(biases[t], blended(biases[t]) - model.centre @ rest + _WANTED)
     if t > 0:
         pairwise[t - 1] = np.hstack([pairwise[t - 1], blended(pairwise[t - 1])])
     if t < len(pairwise):

@@ -72,7 +72,7 @@ class Parser:
         return found
 
     def phrases(self) -> dict[Any, dict[str, list[str]]]:
-        """By field and value, its weightiest n-grams, each grown to the longest that keeps a third of its weight."""
+        """By field and value, its weightiest n-grams, each grown to the longest that keeps half its weight."""
         found: dict[Any, dict[str, list[str]]] = {}
         for field, (labels, weights, _) in self.scorers.items():
             for label, column in zip(labels, weights.T, strict=True):
@@ -80,7 +80,7 @@ class Parser:
                 top, kept = {f" {self.ngrams[row]} ": column[row] for row in rows}, list[str]()
                 for gram, weight in top.items():
                     phrase = max(
-                        (longer for longer in top if gram in longer and top[longer] > weight / 3),
+                        (longer for longer in top if gram in longer and top[longer] > weight / 2),
                         key=lambda p: p.count(" "),
                     )
                     if weight > column[rows[0]] / 4 and not any(gram in other or other in phrase for other in kept):
