@@ -27,6 +27,13 @@ from tuplet.encoders.cache import cache_folder
 from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.progress import Progress
 
+_IN_FLOAT32 = """
+from tuplet.encoders import runtime
+runtime.OPENVINO_SETTINGS["INFERENCE_PRECISION_HINT"] = "f32"
+from tuplet.cli.main import run
+run()
+"""
+
 
 @contextmanager
 def scratch():
@@ -87,14 +94,11 @@ def annotating():
             distinct = paths[:64]  # the loop takes as long for each repeat of these
             batch = min(size((4, 16), (4,)), key=lambda batch: best_time(lambda: loop(distinct[:16], batch), 1)[0])  # noqa: B023
             theirs, expected = best_time(lambda: loop(distinct, batch), 1)  # noqa: B023
-            runs = {"": (paths[1:], {})}
-            if not enlarged:  # with this limit, OpenVINO sees a CPU that has no bfloat16
-                runs[", float32 forced"] = (
-                    write_photos(folder / "more", size(192, 3), None),
-                    {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"},
-                )
-            for name, (new, environment) in runs.items():
-                ours = tuplet("annotate", new[0].parent, *command[2:], **environment)[0]
+            runs = {"": (paths[1:], ("-m", "tuplet"))}
+            if not enlarged:
+                runs[", float32 forced"] = write_photos(folder / "more", size(256, 3), None), ("-c", _IN_FLOAT32)
+            for name, (new, program) in runs.items():
+                ours = python(*program, "annotate", new[0].parent, *command[2:])[0]
                 cosines = (vectors_of(sorted(new[0].parent.iterdir())[:64]) * expected).sum(axis=1)
                 work, check = (
                     f"`annotate`, {len(new)} new {title} JPEGs{name}",
@@ -154,7 +158,7 @@ def extracting():
         "speed": [
             race(
                 f"Extraction of {len(texts):,} captions",
-                f"spaCy's small parser alone, {best} processes",
+                f"spaCy's small parser alone, with n_process={best}",
                 ours,
                 times[best],
                 "",

@@ -93,16 +93,15 @@ def best_time(function, repeats=3):
     return min(times), result
 
 
-def python(*arguments, **environment):
+def python(*arguments):
     """Run Python as its own process. Returns its seconds, and the peak memory in GB of it or a child."""
     command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
-    variables = os.environ | {name: str(value) for name, value in environment.items()}
-    seconds, peak = subprocess.run(command, stdout=subprocess.PIPE, env=variables, cwd=ROOT, check=True).stdout.split()
+    seconds, peak = subprocess.run(command, stdout=subprocess.PIPE, cwd=ROOT, check=True).stdout.split()
     return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def tuplet(*arguments, **environment):
-    return python("-m", "tuplet", *arguments, **environment)
+def tuplet(*arguments):
+    return python("-m", "tuplet", *arguments)
 
 
 def race(work, peer, ours, theirs, check):

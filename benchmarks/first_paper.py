@@ -66,8 +66,8 @@ def table_one(features, vectors_of):
     X, G, examples = vectors_of(training.names), vectors_of(gold()[0]), training.vocabulary.examples
     source, classes = skip_gram(training), [training.vocabulary.classes(name) for name in FIELDS]
 
-    def crf(kinds, penalty="nuclear", **settings):
-        vectors = [source.matrix(name, [kind]) for name, kind in zip(FIELDS, kinds, strict=True)]
+    def crf(kinds, penalty="nuclear", scales=(1, 1, 1), **settings):
+        vectors = [by * source.matrix(name, [kind]) for name, kind, by in zip(FIELDS, kinds, scales, strict=True)]
         model = ChainCRF(penalty, order=[2, 0, 1], classes=classes, label_vectors=vectors, tol=0.01, **settings)
         return model.fit(X, examples)
 
@@ -80,15 +80,16 @@ def table_one(features, vectors_of):
 
     systems, settings = {}, {}
     for name, system, grid in (
-        ("SPred", lambda C: SPred(C).fit(X, training.named).predict_top_k(G).labels, {"C": [0.1, 0.3, 1, 3]}),
+        ("SPred", lambda C: SPred(C).fit(X, training.named).predict_top_k(G).labels, {"C": [0.03, 0.1, 0.3, 1, 3]}),
         ("KCCA", kcca, {"n_components": [96, 320], "shrinkage": [0.01, 0.1]}),
     ):
         systems[name], settings[name] = tuned(system, list(ParameterGrid(grid))[: size(None, 1)])
     models = {kind: crf([kind] * 3) for kind in ("ind", "scwr", "ser")}
     systems |= {kind.upper(): scored(model) for kind, model in models.items()}
     best = [max(models, key=lambda kind: systems[kind.upper()].on("choosing")[name.title()].value) for name in FIELDS]
-    strengths = {name: float(np.median([getattr(models[kind], f"{name}_") for kind in best])) for name in ("c1", "c2")}
-    combo = models[best[0]] if len(set(best)) == 1 else crf(best, **strengths)
+    # The fields share one c1. Scaling a field's label vectors gives it the strength that was chosen for its kind.
+    scales = [models["ind"].c1_ / models[kind].c1_ for kind in best]
+    combo = models[best[0]] if len(set(best)) == 1 else crf(best, scales=scales, c1=models["ind"].c1_)
     systems["COMBO"], settings["COMBO"] = scored(combo), dict(zip(FIELDS, best, strict=True))
     systems["IND with a ridge, so of full rank"] = scored(crf(["ind"] * 3, "ridge"))
 
@@ -112,7 +113,7 @@ def table_one(features, vectors_of):
         for name, scores in systems.items()
     ]
     path, ranks = deepcopy(models["ind"]).set_params(warm_start=True), []
-    for factor in size([1, 2, 4, 8, 16, 32], [1, 4]):
+    for factor in size([1, 2, 4, 8, 16], [1, 4]):
         scores = scored(path.set_params(c1=factor * models["ind"].c1_).fit(X, examples)).on("all")
         row = {"c1": path.c1_}
         for name in ("predicate", "locative"):

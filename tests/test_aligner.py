@@ -249,8 +249,8 @@ def test_robocup(data):
 
 
 def test_past_a_size_it_learns_from_a_sample_and_aligns_the_rest_in_order(monkeypatch):
-    monkeypatch.setattr("tuplet.records.aligner.MOST_LEARNT", 6000)
-    monkeypatch.setattr("tuplet.records.aligner._LINKS_AT_ONCE", 500)
+    monkeypatch.setattr("tuplet.records.batches._MOST_LEARNT", 6000)
+    monkeypatch.setattr("tuplet.records.batches._LINKS_AT_ONCE", 500)
     scenarios = [
         {"text": [f"saw w{n % 7}x", ""][: 1 + n % 2], "records": [{"v": f"v{n % 7}"}, {"v": f"v{(n % 6 + n + 1) % 7}"}]}
         for n in range(1000)

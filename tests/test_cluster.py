@@ -10,7 +10,7 @@ from tuplet import Aligner, Annotator, TupleExtractor
 from tuplet.errors import InputError
 from tuplet.parallel.cluster import check_address
 from tuplet.photos import annotator
-from tuplet.records import aligner
+from tuplet.records import batches
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def client(tmp_path_factory, cache):
 @pytest.fixture(autouse=True)
 def small_tasks(monkeypatch):
     monkeypatch.setattr(annotator, "_CHUNK", 4)
-    monkeypatch.setattr(aligner, "_LINKS_AT_ONCE", 100)
+    monkeypatch.setattr(batches, "_LINKS_AT_ONCE", 100)
 
 
 def best(results):

@@ -141,6 +141,7 @@ def test_training_finds_captions_wherever_they_are(run, exiftool, clip, paint, t
         paint(tmp_path / "photos" / folder, "cat")
         row = {"file_name": "cat0.jpg", "text": f"A {animal} sleeps."}
         (tmp_path / "photos" / folder / "metadata.jsonl").write_text(json.dumps(row), encoding="utf-8")
+    (tmp_path / "photos/metadata.csv").write_text("roll,year\n1,1999\n", encoding="utf-8")
     report = run("train", "photos", "--encoder", clip, "-o", "m").stderr
     assert "Found 6 photos, 5 with captions" in report
     assert all(f"{animal} 1" in report for animal in ("dog", "pig", "fox", "cat", "cow"))

@@ -99,6 +99,7 @@ def test_search_and_words_through_the_command(run, model, paint, tmp_path):
     results = lines(run("annotate", "new", "-m", model, *options))
     assert [result["fields"]["actor"][0]["label"] for result in results] == ["Pet"] * 4
     assert {scored["label"] for scored in results[0]["fields"]["locative"]} == {"beach", "forest", "moor"}
+    assert "never learnt the actor 'dgo'" in run("annotate", "new", "-m", model, "--given", "actor=dgo").stderr
     assert "include: sofa" in run("annotate", "new", "-m", model, "--drop", "locative=sofs", status=2).stderr
 
 

@@ -17,7 +17,7 @@ def inspect(model: Path | None, output: Path | None) -> None:
     """Describe a saved model of any kind, or the built-in photo model."""
     from tuplet.cli.output import print_table, write_page
     from tuplet.io.model_file import BUILT_IN
-    from tuplet.io.results import to_json, write_text
+    from tuplet.io.results import json_text, write_text
     from tuplet.reports.inspection import describe
     from tuplet.reports.pages import render_inspection
 
@@ -25,9 +25,9 @@ def inspect(model: Path | None, output: Path | None) -> None:
     page = output is not None and output.suffix.lower() == ".html"
     report = describe(model or BUILT_IN / "annotator.safetensors", maps=page)
     if output:
-        write_page(render_inspection(report) if page else [to_json(report), "\n"], output)
+        write_page(render_inspection(report) if page else [json_text(report), "\n"], output)
     elif not sys.stdout.isatty():
-        write_text([to_json(report), "\n"], sys.stdout.buffer)
+        write_text([json_text(report), "\n"], sys.stdout.buffer)
     else:
         print_table([report["kind"], ""], list(report["facts"].items()))
         for table in report["tables"]:

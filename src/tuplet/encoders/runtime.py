@@ -24,6 +24,7 @@ from tuplet.encoders.privacy import opt_out
 from tuplet.errors import InputError, TupletError
 from tuplet.progress import Progress
 
+OPENVINO_SETTINGS = {"PERFORMANCE_HINT": "THROUGHPUT"}
 DEVICES = ("auto", "cpu", "cuda", "mps")
 # OpenVINO's bindings release the GIL while they set up a C++ static for NumPy. A second thread that
 # arrives then waits for the static while holding the GIL, and both hang for good.
@@ -108,7 +109,7 @@ class OpenVinoRunner:
         import openvino
 
         self._folder = _converted(recipe, progress)
-        model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
+        model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", OPENVINO_SETTINGS)
         self.streams = model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(self.streams):

@@ -26,6 +26,10 @@ FOLDER_FILES = ("metadata.csv", "metadata.jsonl", "metadata.parquet")  # as in H
 _FLICKR_LINE = re.compile(r"([^\t]+?\.\w+)#\d+\s+(.*)", re.DOTALL)
 
 
+class NoColumnError(InputError):
+    """A table lacks the column of photos or of captions."""
+
+
 class Caption(NamedTuple):
     image: str | None
     text: str
@@ -39,7 +43,7 @@ def find_column(path: Path, rows: Sequence[Row], role: str, given: str | None, n
     if not found and (needed or given):
         others = [key for key in keys if key not in IMAGE_COLUMNS + CAPTION_COLUMNS] or ["NAME"]
         example = others[0] if role == "image" else max(others, key=lambda key: len(str(rows[0].cells.get(key))))
-        raise InputError(
+        raise NoColumnError(
             f"{path} has no {given or role} column (found: {', '.join(keys)}).\nName it with --{role}-column {example}."
         )
     return found

@@ -14,7 +14,7 @@ from tuplet.parallel.maps import batched
 Result = TypeVar("Result")
 
 _IN_A_NOTEBOOK = 300  # results. A notebook's file holds all that it shows.
-to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+json_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class Layout(NamedTuple):
@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     columns: dict[str, str]  # each one's Arrow type
     rows: Callable[[Any], Iterable[tuple[Any, ...]]]
     page: str = "table"
-    json: Callable[[Any], str] = to_json
+    json: Callable[[Any], str] = json_text
 
 
 class Results(list[Result]):

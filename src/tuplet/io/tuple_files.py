@@ -10,7 +10,7 @@ from tuplet.errors import InputError
 from tuplet.io.captions import IMAGE_COLUMNS, find_column
 from tuplet.io.tables import cell_text, column_key, read_table
 
-_NOT_FIELDS = {"", "caption", "rank", "probability", "uncertain", "positions"}  # as Tuplet's own results have
+_NOT_FIELDS = {"", *IMAGE_COLUMNS, "caption", "rank", "probability", "uncertain", "positions"}
 
 
 class Written(NamedTuple):

@@ -85,7 +85,7 @@ class Annotator:
         if not 1 <= k <= MAX_K:
             raise InputError(f"k is {k}, and must be from 1 to {MAX_K:,}.")
         found, fixed = find_photos(photos, exclude), by_field(given, self.model.fields)
-        model, masks = wording.adding(self.model, fixed, self._embed), {}
+        model, masks = self._knowing(fixed), {}
         for name, words in fixed.items():
             field = model.fields[name]
             allowed = [number for word in words for number in field.group(wording.known(field, word))]
@@ -102,17 +102,12 @@ class Annotator:
         `where` takes the same as a dict. A field may have a list of words, and a word need not be a label.
         """
         query = by_field({**(where or {}), **roles}, self.model.fields)
-        if not any(query.values()) or k < 1:
+        if not query or k < 1:
             raise InputError(f"Ask for 1 photo or more, by one field or more of {', '.join(self.model.fields)}.")
-        found, model = find_photos(photos, exclude), wording.with_labels(self.model, query, self._embed)
-        for name, field in model.fields.items():
-            for label in field.classes[len(self.model.fields[name].classes) :]:
-                self.progress.note(f"The model never learnt the {name} {label!r}, so it goes by the word's meaning.")
+        found, model = find_photos(photos, exclude), self._knowing(query)
         encoded = batched(self._run(partial(_vectors, self._encoder(model.encoder)), found), _SEARCHED)
         batches = (([name for name, _ in batch], _stacked(vector for _, vector in batch)) for batch in encoded)
-        return Results(
-            best_matches(model, {name: words for name, words in query.items() if words}, batches, k), layouts.MATCHES
-        )
+        return Results(best_matches(model, query, batches, k), layouts.MATCHES)
 
     def add(self, labels: Words) -> Self:
         """Add labels by name, as in {"actor": ["alpaca", "llama"]}, with no retraining."""
@@ -232,6 +227,14 @@ class Annotator:
         if self._opened is None or self._opened.model != pretrained:
             self._opened = PhotoEncoder(pretrained, self.device, self.progress)
         return self._opened
+
+    def _knowing(self, words: Mapping[str, Sequence[str]]) -> PhotoModel:
+        """The model with these labels, for one call. A new one may be a slip of the keys, so the user is told."""
+        model = wording.adding(self.model, words, self._embed)
+        for name, field in model.fields.items():
+            for label in field.classes[len(self.model.fields[name].classes) :]:
+                self.progress.note(f"The model never learnt the {name} {label!r}, so it goes by the word's meaning.")
+        return model
 
     def _embed(self, labels: Mapping[str, Sequence[str]]) -> dict[str, Floats]:
         return text_vectors(self._encoder(self.model.encoder), labels)

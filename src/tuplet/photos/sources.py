@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from tuplet.errors import InputError
-from tuplet.io.captions import FOLDER_FILES, read_captions
+from tuplet.io.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
 from tuplet.io.images import UnreadablePhotoError
 from tuplet.io.photo_files import NameMatcher, absolute
 from tuplet.io.photo_metadata import read_own_caption
@@ -58,7 +58,7 @@ def gather(
     if captions is None and with_captions:
         _find_captions(photos, roots, found, reading, progress)
     elif isinstance(captions, str | os.PathLike) and Path(captions).name in FOLDER_FILES:
-        _read_folder_files(photos, [Path(captions)], found, reading)
+        _add_by_folder(photos, {Path(captions): read_captions(captions, **reading)}, found)
     elif captions is not None:
         said += [(name, text, found.captions) for name, text in _pairs(captions, reading) if text]
     for name, content, by_photo in said:
@@ -105,8 +105,14 @@ def _find_captions(
     """A folder's metadata file, where there is one, and then each other photo's own."""
     folders = {Path(folder) for folder in {photo[: photo.rfind("/") + 1] for photo in photos}}
     folders |= {parent for folder in folders for parent in folder.parents if any(map(parent.is_relative_to, roots))}
-    files = sorted(file for folder in folders for name in FOLDER_FILES if (file := folder / name).is_file())
-    _read_folder_files(photos, files, found, reading)
+    files = {}
+    for file in filter(Path.is_file, sorted(folder / name for folder in folders for name in FOLDER_FILES)):
+        try:
+            files[file] = read_captions(file, **reading)
+        except NoColumnError as error:  # it may be about something else
+            progress.note(f"Passed over: {error}")
+    if files:
+        _add_by_folder(photos, files, found)
     found.origin = "metadata files" if found.captions else "the photos and the files beside them"
     for done, photo in enumerate(photos, start=1):
         try:
@@ -117,12 +123,12 @@ def _find_captions(
         progress.update("Looking for captions", done, len(photos))
 
 
-def _read_folder_files(photos: list[str], files: list[Path], found: Sources, reading: Mapping[str, Any]) -> None:
-    """Their names start from their own folder, so train/1.jpg and test/1.jpg may both be 1.jpg."""
-    by_path = dict(zip((Path(path).as_posix() for path in absolute(photos)), photos, strict=True)) if files else {}
-    whole, anywhere = NameMatcher(list(by_path)), NameMatcher(photos if files else [])
-    for file in files:
-        for name, text in read_captions(file, **reading):
+def _add_by_folder(photos: list[str], files: Mapping[Path, list[Caption]], found: Sources) -> None:
+    """A metadata file's names start from its own folder, so train/1.jpg and test/1.jpg may both be 1.jpg."""
+    by_path = dict(zip(absolute(photos), photos, strict=True))
+    whole, anywhere = NameMatcher(list(by_path)), NameMatcher(photos)
+    for file, rows in files.items():
+        for name, text in rows:
             path = whole(f"{file.absolute().parent}/{name}")
             if text and (photo := by_path[path] if path else len(files) == 1 and anywhere(name or "")):
                 found.captions[photo].append(text)

@@ -42,7 +42,7 @@ def by_field(words: Words | None, fields: Collection[str]) -> dict[str, list[str
         found[check_field(name, fields)] += [label_text(word) for word in ([some] if isinstance(some, str) else some)]
     if not all(word for some in found.values() for word in some):
         raise InputError("A label cannot be blank.")
-    return dict(found)
+    return {name: some for name, some in found.items() if some}
 
 
 def read_vocabulary(

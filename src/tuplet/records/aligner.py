@@ -18,6 +18,7 @@ from tuplet.io.values import from_json, to_json
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute, ordered_map
 from tuplet.progress import SILENT, Progress
+from tuplet.records.batches import in_chunks, learning_sample
 from tuplet.records.corpus import Corpus, Explain
 from tuplet.records.layouts import alignment_layout
 from tuplet.records.links import Known, Links
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
 
 METHODS = ("mixture", "arank", "likelihood")
 RULES = ("full", "candidates")
-MOST_LEARNT = 6_000_000  # by `_size`: 130,000 lines of 36 candidates, or 460,000 of three
-_LINKS_AT_ONCE = 100_000
 _PARSED_AT_ONCE = 2000  # lines
 _EXPLAINED = 0.1  # the probability from which a candidate gets its words
 
@@ -75,13 +74,8 @@ class Aligner:
         if method == "mixture" and (rule != "full" or together or negatives or C):
             raise InputError("rule, together, negatives and C belong to the methods arank and likelihood.")
         self.method, self.record_id, self.type_field, self.ignore = method, record_id, type_field, list(ignore)
-        self.drop, self.rule, self.together, self.negatives, self.C = (
-            dict(drop or {}),
-            rule,
-            list(together),
-            negatives,
-            C,
-        )
+        self.drop, self.rule, self.together = dict(drop or {}), rule, list(together)
+        self.negatives, self.C = negatives, C
         self.settings, self.cluster, self.progress = settings, cluster, progress
         self.training: dict[str, int] = {}  # counts of what was learnt from
         self._schema = Schema({})
@@ -92,7 +86,7 @@ class Aligner:
     def fit(self, scenarios: Scenarios, known: Links | Known | None = None) -> Self:
         """Learn from texts and their candidates. `known` holds confirmed (id, line, record id), or is a file."""
         found, links = list(self._read(scenarios)), Known.given(known)
-        self._learn(list(compress(found, _sample(found, links))), links, explain=False)
+        self._learn(list(compress(found, learning_sample(found, links))), links, explain=False)
         if links is not known:  # a caller's own `Known` may hold links of what it will align next
             links.check_all_used()
         return self
@@ -111,7 +105,7 @@ class Aligner:
     ) -> Iterator[Alignment]:
         """`fit_align`, which learns now and gives the alignments as they are asked for."""
         found, links = list(self._read(scenarios)), Known.given(known)
-        sampled = _sample(found, links)
+        sampled = learning_sample(found, links)
         chosen = list(compress(found, sampled))
         learnt = alignments(chosen, self._learn(chosen, links, explain), links)
         links.check_all_used()
@@ -179,7 +173,7 @@ class Aligner:
         waiting: deque[list[Scenario]] = deque()
 
         def chunks() -> Iterator[list[Scenario]]:
-            for chunk in _chunks(scenarios):
+            for chunk in in_chunks(scenarios):
                 waiting.append(chunk)
                 yield chunk
 
@@ -282,31 +276,6 @@ class Aligner:
                     scenario, **{name: [column[n] for n in kept] for name, column in columns.items() if column}
                 )
             yield scenario
-
-
-def _size(scenario: Scenario) -> int:
-    """Its links, and a little for each line, which costs something even with few candidates."""
-    return len(scenario.lines) * (len(scenario.records) + 10)
-
-
-def _sample(scenarios: list[Scenario], links: Known) -> Mask:
-    """Which to learn from: all, or as many as are worth the time and memory, with those that have known links."""
-    sizes = np.array([_size(scenario) for scenario in scenarios], dtype=np.int64)
-    order = np.random.default_rng(0).permutation(len(sizes))
-    sampled = np.array([scenario in links for scenario in scenarios], dtype=bool)
-    sampled[order[np.cumsum(sizes[order]) - sizes[order] < MOST_LEARNT]] = True
-    return sampled
-
-
-def _chunks(scenarios: Iterable[Scenario]) -> Iterator[list[Scenario]]:
-    chunk, size = [], 0
-    for scenario in scenarios:
-        chunk.append(scenario)
-        if (size := size + _size(scenario) + 1) >= _LINKS_AT_ONCE:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
 
 
 def _score_chunk(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tuplet.io.results import Layout, to_json
+from tuplet.io.results import Layout, json_text
 
 _LINE = {"id": "string", "line": "int32", "text": "string"}
 
@@ -14,18 +14,18 @@ def links(result: Any) -> list[Any]:
 
 def _link_rows(result: Any) -> Iterator[tuple[Any, ...]]:
     line = str(result["id"]), result["line"], result["text"]
-    rows: list[Any] = [(*line, str(c["id"]), c["probability"], to_json(c["record"])) for c in links(result)]
+    rows: list[Any] = [(*line, str(c["id"]), c["probability"], json_text(c["record"])) for c in links(result)]
     yield from rows or [(*line, None, None, None)]
 
 
 def _parse_rows(result: Any) -> Iterator[tuple[Any, ...]]:
     line = str(result["id"]), result["line"], result["text"]
-    rows: list[Any] = [(*line, parsed["probability"], to_json(parsed["record"])) for parsed in result["records"]]
+    rows: list[Any] = [(*line, parsed["probability"], json_text(parsed["record"])) for parsed in result["records"]]
     yield from rows or [(*line, None, None)]
 
 
 class _Json:
-    """`to_json` for alignments. A record is a candidate of many lines, so its JSON is made once."""
+    """`json_text` for alignments. A record is a candidate of many lines, so its JSON is made once."""
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
@@ -37,14 +37,14 @@ class _Json:
         texts, parts = self._texts, []
         for candidate in result["candidates"]:
             if len(candidate) > 3:
-                return to_json(result)
+                return json_text(result)
             name, probability, record = candidate.values()
             if (text := texts.get(id(record))) is None:
-                text = texts[id(record)] = to_json(record)
+                text = texts[id(record)] = json_text(record)
                 self._alive.append(record)
-            name = name if type(name) is int else to_json(name)
+            name = name if type(name) is int else json_text(name)
             parts.append(f'{{"id": {name}, "probability": {probability or "0.0"}, "record": {text}}}')
-        return f"{to_json(result | {'candidates': []})[:-2]}{', '.join(parts)}]}}"
+        return f"{json_text(result | {'candidates': []})[:-2]}{', '.join(parts)}]}}"
 
 
 def alignment_layout() -> Layout:

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tuplet.io.results import Layout, to_json
+from tuplet.io.results import Layout, json_text
 from tuplet.parallel.maps import ordered_map
 
 _THUMBNAIL = 288  # pixels along the longer side
@@ -17,7 +17,7 @@ _THUMBNAIL = 288  # pixels along the longer side
 
 def _script_json(value: Any) -> Markup:
     """Only a "<" can end a script element, or start a comment in one."""
-    return Markup(to_json(value).replace("<", "\\u003c"))
+    return Markup(json_text(value).replace("<", "\\u003c"))
 
 
 _TEMPLATES = Environment(loader=PackageLoader("tuplet.reports"), autoescape=True, undefined=StrictUndefined)
@@ -65,7 +65,9 @@ def _with_numbered_records(results: Iterable[Mapping[str, Any]]) -> Iterator[dic
             if (key := repr(record := candidate["record"])) not in numbers:
                 numbers[key] = len(numbers)
                 # As text, since JavaScript would round a long number and reorder numeric keys.
-                new.append([[name, held if isinstance(held, str) else to_json(held)] for name, held in record.items()])
+                new.append(
+                    [[name, held if isinstance(held, str) else json_text(held)] for name, held in record.items()]
+                )
             chosen, words = candidate["id"] in result["aligned"], candidate.get("words", [])
             candidates.append([str(candidate["id"]), candidate["probability"], numbers[key], int(chosen), *words])
         yield {"id": str(result["id"]), "line": result["line"], "text": result["text"], "new": new, "of": candidates}
