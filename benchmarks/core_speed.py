@@ -81,36 +81,44 @@ def gradient():
         "speed": [
             race(work, f"pytorch-crf, in batches of {batch}", ours, theirs, "same loss and gradient"),
             race("The same", "its matrix products alone", ours, products, ""),
-            crfsuite(),
+            crfsuite(tied=False),
+            crfsuite(tied=True),
         ]
     }
 
 
-def crfsuite():
-    """CRFsuite cannot be given weights, so our loss is checked at those that it reaches."""
+def crfsuite(tied):
+    """CRFsuite has one set of labels. Our model needs it to hold every field's; `tied` fields share theirs instead.
+
+    It cannot be given weights, so our loss is checked at those that it reaches.
+    """
     import pycrfsuite
 
-    X, tuples, loss, blocks = problem(size(300, 40))
-    settings = {"c2": 0, "max_iterations": 2, "feature.possible_states": True, "feature.possible_transitions": True}
-    trainer = pycrfsuite.Trainer(params=settings, verbose=False)
-    for x, labels in zip(X.tolist(), tuples.labels, strict=True):
-        trainer.append([{f"{t} {j}": value for j, value in enumerate(x)} for t in range(3)], list(map(str, labels)))
+    X, tuples, _, _ = problem(size(300, 40))
+    labels = int(tuples.labels.max()) + 1
+    tags = Tuples(tuples.rows, tuples.labels + (not tied) * labels * np.arange(3), tuples.weights)
+    trainer = pycrfsuite.Trainer(
+        params={"c2": 0, "max_iterations": 2, "feature.possible_transitions": True}, verbose=False
+    )
+    for x, row in zip(X.tolist(), tags.labels, strict=True):
+        trainer.append([{f"{t} {j}": value for j, value in enumerate(x)} for t in range(3)], list(map(str, row)))
     with tempfile.TemporaryDirectory() as folder:
         trainer.train(path := str(Path(folder, "model")))
         (tagger := pycrfsuite.Tagger()).open(path)
-        model, labels = tagger.info(), int(tuples.labels.max()) + 1
-    weights, table = np.zeros((3, X.shape[1], labels)), np.zeros((labels, labels))
+        model, width = tagger.info(), int(tags.labels.max()) + 1
+    weights, table = np.zeros((3, X.shape[1], width)), np.zeros((width, width))
     for (attribute, label), weight in model.state_features.items():
         weights[*map(int, attribute.split()), int(label)] = weight
     for (first, second), weight in model.transitions.items():
         table[int(first), int(second)] = weight
-    chain = Potentials(list(weights), [np.zeros(labels)] * 3, [table] * 2).chain([X] * 3)
+    chain = Potentials(list(weights), [np.zeros(width)] * 3, [table] * 2).chain([X] * 3)
     last = trainer.logparser.last_iteration
-    assert_allclose(Likelihood(tuples, len(X)).value(chain), last["loss"], rtol=1e-2, atol=1e-2)
+    assert_allclose(Likelihood(tags, len(X)).value(chain), last["loss"], rtol=1e-2, atol=1e-2)
     loss = indicator_loss(X, tuples, [labels] * 3)
     blocks = loss.start()
     ours, theirs = best_time(lambda: loss(blocks), 50)[0], last["time"] / last["linesearch_trials"]
-    return race(f"The same, {len(X)} rows and labels", "one pass of CRFsuite", ours, theirs, "same loss at its weights")
+    peer = "one pass of CRFsuite" + ", on a smaller model whose links share one table" * tied
+    return race(f"The same, {len(X)} rows, 3 × {labels} labels", peer, ours, theirs, "same loss at its weights")
 
 
 def decoding():
@@ -140,7 +148,7 @@ def nuclear():
     loss = indicator_loss(siglip(training.names), tuples, [len(classes[field]) for field in (2, 0, 1)])
     strengths = (NuclearNorm.typical_strength(loss.curvature[block], loss.total_weight) / 4 for block in (0, 3))
     penalties = loss.penalties(*map(NuclearNorm, strengths))
-    history = Accelerated(1e-4, size(400, 60))(loss, penalties, loss.start()).history
+    history = Accelerated(1e-4, size(200, 60))(loss, penalties, loss.start()).history
     target = min(history) * (1 + 1e-4)
 
     def timed(solver):
@@ -159,7 +167,7 @@ def nuclear():
     # Each block is scaled by its largest curvature, which is all that its prox allows.
     start = loss.start()
     scales = [penalty.metric(block) ** -0.5 for penalty, block in zip(penalties, loss.curvature, strict=True)]
-    cuts, began, last = np.cumsum([block.size for block in start])[:-1], time.perf_counter(), {}
+    cuts, last = np.cumsum([block.size for block in start])[:-1], {}
 
     def blocks_of(x):
         return [
@@ -182,16 +190,24 @@ def nuclear():
         last.update(x=flat([block for block, _ in shrunk], -1), cost=sum(cost for _, cost in shrunk))
         return last["x"]
 
-    def go_on(_):
-        return bool(last["objective"] > target and time.perf_counter() - began < patience * ours)
+    def in_copt(step, seconds):
+        began, last["objective"] = time.perf_counter(), np.inf
 
-    with np.errstate(all="ignore"):
-        copt.minimize_proximal_gradient(
-            smooth, flat(start, -1), prox, jac=True, accelerated=True, callback=go_on, max_iter=10**6, tol=0
-        )
+        def go_on(_):
+            return bool(last["objective"] > target and time.perf_counter() - began < seconds)
+
+        settings = {"step": step if step == "backtracking" else lambda _: step, "callback": go_on, "max_iter": 10**6}
+        with suppress(FloatingPointError), np.errstate(all="ignore"):
+            copt.minimize_proximal_gradient(
+                smooth, flat(start, -1), prox, jac=True, accelerated=True, tol=0, **settings
+            )
+        return np.nan_to_num(last["objective"], nan=np.inf), time.perf_counter() - began
+
+    best = min(("backtracking", 0.3, 1, 3), key=lambda step: in_copt(step, 3 * ours)[0])
+    objective, seconds = in_copt(best, patience * ours)
     peers = {
         f"FOBOS at its best step, {step}": fobos,
-        "copt's accelerated solver, given our gradient": (time.perf_counter() - began, last["objective"] <= target),
+        f"copt's accelerated solver, given our gradient, at its best step, {best}": (seconds, objective <= target),
     }
     work = f"Nuclear-norm fit to 1e-4, {len(training.names):,} photos, 3 × {len(classes[0]) - 1} labels"
     checks = {True: "same objective", False: "stopped short of it, so the ratio is a lower bound"}

@@ -1,6 +1,7 @@
 """The `tuplet` command. Each subcommand imports its work only when it runs, so that help is instant."""
 
 import errno
+import gc
 import sys
 import warnings
 from typing import Any
@@ -58,4 +59,5 @@ class WithoutSpacy:
 def run() -> None:
     """The command, as its own process."""
     sys.meta_path.insert(0, WithoutSpacy())
+    gc.set_threshold(100_000)  # results are millions of small dicts with no cycles, which it need not keep searching
     main(prog_name="tuplet")

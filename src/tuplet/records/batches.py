@@ -9,7 +9,7 @@ from tuplet.records.links import Known
 from tuplet.records.scenario import Scenario
 
 _MOST_LEARNT = 6_000_000  # by `_size`: 130,000 lines of 36 candidates, or 460,000 of three
-_LINKS_AT_ONCE = 100_000
+_LINKS_AT_ONCE = 500_000
 
 
 def _size(scenario: Scenario) -> int:
@@ -27,11 +27,12 @@ def learning_sample(scenarios: list[Scenario], links: Known) -> Mask:
 
 
 def in_chunks(scenarios: Iterable[Scenario]) -> Iterator[list[Scenario]]:
-    chunk, size = [], 0
+    """The first are small, so that results start soon. Later ones spread the cost of reading their records."""
+    chunk, size, limit = [], 0, _LINKS_AT_ONCE / 8
     for scenario in scenarios:
         chunk.append(scenario)
-        if (size := size + _size(scenario) + 1) >= _LINKS_AT_ONCE:
+        if (size := size + _size(scenario) + 1) >= limit:
             yield chunk
-            chunk, size = [], 0
+            chunk, size, limit = [], 0, min(1.5 * limit, _LINKS_AT_ONCE)
     if chunk:
         yield chunk

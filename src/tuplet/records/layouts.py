@@ -34,17 +34,19 @@ class _Json:
     def __call__(self, result: Any) -> str:
         if len(self._alive) > 100_000:
             self._texts, self._alive = {}, []
-        texts, parts = self._texts, []
-        for candidate in result["candidates"]:
-            if len(candidate) > 3:
-                return json_text(result)
-            name, probability, record = candidate.values()
-            if (text := texts.get(id(record))) is None:
-                text = texts[id(record)] = json_text(record)
-                self._alive.append(record)
-            name = name if type(name) is int else json_text(name)
-            parts.append(f'{{"id": {name}, "probability": {probability or "0.0"}, "record": {text}}}')
-        return f"{json_text(result | {'candidates': []})[:-2]}{', '.join(parts)}]}}"
+        if max(map(len, result["candidates"]), default=3) > 3:  # some have words
+            return json_text(result)
+        known, remember = self._texts.get, self._remember
+        candidates = [
+            f'{{"id": {name if type(name := c["id"]) is int else json_text(name)}, '
+            f'"probability": {c["probability"] or "0.0"}, "record": {known(id(c["record"])) or remember(c["record"])}}}'
+            for c in result["candidates"]
+        ]
+        return f"{json_text(result | {'candidates': []})[:-2]}{', '.join(candidates)}]}}"
+
+    def _remember(self, record: Any) -> str:
+        self._alive.append(record)
+        return self._texts.setdefault(id(record), json_text(record))
 
 
 def alignment_layout() -> Layout:

@@ -101,7 +101,7 @@ def cell(keys: Ints, cells: Ints, word: int, said: float, slot: int, value: floa
     return -1 if key < 0 else cells[_probe(keys, key)]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _meet(layout: Layout, part_starts: Ints, slots: Ints, values: Floats, keys: Ints) -> bool:
     """Put every cell's key in the empty table `keys`. False if that would make it more than half full."""
     line_starts, candidate_starts, token_starts, _, records, words, numbers = layout
