@@ -10,5 +10,5 @@ PARTS = {
     **dict.fromkeys(
         ["annotating", "approximations", "extracting", "training", "aligning", "start_up"], "command_speed"
     ),
-    **dict.fromkeys(["many_photos", "many_lines", "many_rows", "many_labels"], "scale"),
+    **dict.fromkeys(["many_photos", "cached_photos", "many_lines", "many_rows", "many_labels"], "scale"),
 }

@@ -59,7 +59,7 @@ def gradient():
     ours, (value, slopes) = best_time(lambda: loss(blocks), 20)
     crf, weights, biases = torch_crf(potentials := loss.potentials(blocks))
 
-    def in_torch(batch, rows=rows):
+    def in_torch(batch):
         biases.grad, total = None, 0.0
         for start in range(0, rows, batch):
             emissions = (torch.from_numpy(X[start : start + batch]) @ weights + biases).unflatten(1, (3, -1))
@@ -67,8 +67,8 @@ def gradient():
             total += part.item()
         return total
 
-    batch = min((10, 50, 200), key=lambda batch: best_time(lambda: in_torch(batch, min(rows, 200)), 2)[0])
-    theirs, expected = best_time(lambda: in_torch(batch), 1)
+    runs = {batch: best_time(lambda batch=batch: in_torch(batch), 1) for batch in (5, 10, 20, 50)}
+    theirs, expected = runs[batch := min(runs, key=runs.get)]
     assert_allclose(value, expected, rtol=1e-4)
     assert_allclose(np.hstack(slopes[5:]), biases.grad.numpy(), atol=0.02)
 

@@ -98,8 +98,8 @@ def many_lines():
 def cached_archive(folder, count):
     """Tiny files, whose vectors are in the cache already: those of Flickr8k, with noise. Returns a caption for each."""
     names, store, random, rows = list(flickr.captions()), VectorStore(), np.random.default_rng(0), []
-    for part, numbers in enumerate(batched(range(count), count // 20)):
-        (inner := folder / "/".join(str(int(part >= share)) for share in (10, 2, 1)) / str(part)).mkdir(parents=True)
+    for part, numbers in enumerate(batched(range(count), count // 10)):
+        (inner := folder / str(part)).mkdir(parents=True)
         paths = [inner / f"{number}.jpg" for number in numbers]
         for number, path in zip(numbers, paths, strict=True):
             path.write_bytes(b"%d" % number)
@@ -113,22 +113,28 @@ def cached_archive(folder, count):
 
 
 def many_photos():
-    count = size(200_000, 100)
+    count = size(200_000, 50)
     with scratch() as folder:
-        rows = cached_archive(every := folder / "photos", count)
-        half, tenth, twentieth, out = every / "0", every / "0/0", every / "0/0/0", folder / "out.jsonl"
-        trains = {}
-        for photos, n in ((tenth, count // 10), (every, count)):
+        rows, trains = cached_archive(folder / "photos", count), {}
+        for photos, n in ((folder / "photos/0", count // 10), (folder / "photos", count)):
             options = "--captions", write_lines(folder / "captions.jsonl", rows[:n]), "--max-labels", size(400, 3)
             trains[n] = tuplet("train", photos, *options, "-o", folder / "model")
-        sizes, query = {count // 20: twentieth, count // 2: half}, ("--actor", "dog", "--locative", "beach")
-        annotates = {n: tuplet("annotate", photos, "-o", out) for n, photos in sizes.items()}
-        searches = {
-            n: min(tuplet("search", photos, *query, "-o", out) for _ in range(size(3, 1)))
-            for n, photos in sizes.items()
-        }
+    return {"scale": [row("`train`, captioned photos whose vectors are cached", trains)]}
 
-        paths, model = [str(path) for path in half.rglob("*.jpg")], Annotator().model
+
+def cached_photos():
+    count, model = size(100_000, 50), Annotator().model
+    with scratch() as folder:
+        cached_archive(every := folder / "photos", count)
+        sizes, out = {count // 10: every / "0", count: every}, folder / "out.jsonl"
+        annotates = {n: tuplet("annotate", photos, "-o", out) for n, photos in sizes.items()}
+
+        def search(photos, *query):
+            return min(tuplet("search", photos, *query, "-o", out) for _ in range(size(3, 1)))
+
+        searches = {n: search(photos, "--actor", "dog", "--locative", "beach") for n, photos in sizes.items()}
+        seldom = search(every, "--actor", "horse", "--predicate", "swim", "--locative", "kitchen")[0]
+        paths = [str(path) for path in every.rglob("*.jpg")]
         vectors = np.array([photo.vector for photo in PhotoEncoder(model.encoder).encode(paths)])
 
         def at_least():
@@ -138,16 +144,13 @@ def many_photos():
                 model.distributions(vectors[start : start + 2048].astype(np.float32)).marginals()
 
         floor = best_time(at_least)[0]
-        in_python = best_time(lambda: Annotator().search(half, actor="dog", locative="beach"))[0]
-    peer, work = "`stat` of each file, and the marginals of vectors in memory", f"{count // 2:,} cached photos"
+        in_python = best_time(lambda: Annotator().search(every, actor="dog", locative="beach"))[0]
+    peer = "`stat` of each file, and the marginals of vectors in memory"
     return {
-        "scale": [
-            row("`train`, captioned photos whose vectors are cached", trains),
-            row("`annotate`, cached photos", annotates),
-            row("`search`, cached photos", searches),
-        ],
+        "scale": [row("`annotate`, cached photos", annotates), row("`search`, cached photos", searches)],
         "speed": [
-            race(f"`search`, {work}", peer, searches[count // 2][0], floor, ""),
-            race(f"`Annotator().search`, {work}", "the same", in_python, floor, ""),
+            race(f"`search`, {count:,} cached photos", peer, searches[count][0], floor, ""),
+            race("The same, for what none shows", "the same", seldom, floor, ""),
+            race("`Annotator().search`, as the first", "the same", in_python, floor, ""),
         ],
     }

@@ -132,3 +132,16 @@ def test_minibatches_from_a_mapped_file_come_near_the_exact_fit(tmp_path, monkey
     assert (exact.solver_, crf.solver_) == ("accelerated", "minibatch")
     assert crf.score(X, Y) == pytest.approx(exact.score(X, Y), abs=0.02)
     assert_array_equal(exact.predict_top_k(X).labels, expected.labels)  # in blocks, as it was at once
+
+
+def test_with_too_many_labels_to_search_c1_comes_from_a_sample_of_them(monkeypatch):
+    random = np.random.default_rng(0)
+    Y = random.integers(60, size=(900, 2))
+    X = random.normal(size=(2, 60, 40))[[0, 1], Y].sum(axis=1) + random.normal(size=(900, 40))
+    searched = ChainCRF(solver="minibatch").fit(X, Y)
+    monkeypatch.setattr(chain_crf, "_MOST_SEARCHED", 0)
+    monkeypatch.setattr(chain_crf, "_SAMPLED_LABELS", 30)
+    sampled = ChainCRF(solver="minibatch").fit(X, Y)
+    ((first_guess, _), *_), tried = searched.held_out_.scores, sampled.held_out_.scores
+    assert len(tried) == 1
+    assert max(sampled.c1_, searched.c1_) < first_guess / 10

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from tuplet import Annotator, load
 from tuplet.errors import InputError
-from tuplet.photos.search import best_matches, chances
+from tuplet.photos.search import best_matches, ceilings, chances
 from tuplet.photos.wording import Wording, dropping, read_vocabulary, reworded, with_labels
 
 
@@ -36,6 +36,18 @@ def test_a_searchs_chance_is_its_formula(random_model):
     doubting = replace(model, most_emptiness=-np.inf)
     assert chances(doubting, query, vectors) == pytest.approx(expected / 10)
     assert chances(doubting, {"locative": ["beach"]}, vectors) == pytest.approx(expit(logit(place) + 2))
+
+
+@pytest.mark.parametrize(("name", "word"), [("locative", "park"), ("predicate", "jog"), ("actor", "kid")])
+def test_skipping_hopeless_photos_changes_no_search(random_model, name, word):
+    model, vectors, query = random_model[0], np.random.default_rng(0).normal(0, 5, (400, 8)), {name: [word]}
+    exact, bounds = chances(model, query, vectors), ceilings(model, name, word, vectors)
+    assert (bounds >= exact - 1e-9).all()
+    assert (bounds < np.median(exact)).mean() > 0.25
+    batches = [(list(rows), vectors[rows]) for rows in np.split(np.arange(400), 100)]
+    assert [match["image"] for match in best_matches(model, query, batches, 40)] == np.argsort(-exact, kind="stable")[
+        :40
+    ].tolist()
 
 
 def test_merged_labels_add_up_and_a_dropped_one_changes_no_other(random_model):

@@ -7,7 +7,7 @@ own step, so the penalties must be ridges.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class RowLoss(Loss, Protocol):
 @dataclass(frozen=True)
 class Minibatch:
     steps: int
-    random_state: Any
+    random: np.random.RandomState
     rate: float = 0.4  # about how far one step moves a score, for each direction of the features
 
     def __call__(
@@ -43,11 +43,11 @@ class Minibatch:
         units = [(loss.total_weight / (float(block.sum()) or 1)) ** 0.5 for block in loss.curvature]
         blocks = [block.copy() for block in start]
         means, squares = ([np.zeros_like(block) for block in blocks] for _ in range(2))
-        random, n_batches = np.random.default_rng(self.random_state), -(-len(loss.observed) // BATCH)
+        n_batches = -(-len(loss.observed) // BATCH)
         history: list[float] = []
         for step in range(1, self.steps + 1):
             if (place := (step - 1) % n_batches) == 0:
-                batches = np.array_split(random.permutation(loss.observed), n_batches)
+                batches = np.array_split(self.random.permutation(loss.observed), n_batches)
             value, gradients = loss.of_rows(np.sort(batches[place]))(blocks)
             if not np.isfinite(objective := value * n_batches):
                 raise FloatingPointError("The loss is not finite. Scale the features down.")

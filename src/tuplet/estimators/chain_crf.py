@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from tuplet.core.arrays import Blocks, Floats, Mask, Matrix, row_blocks
 from tuplet.core.chain import Chain
 from tuplet.core.crf import ChainLoss
-from tuplet.core.likelihood import Likelihood
+from tuplet.core.likelihood import Likelihood, Tuples
 from tuplet.core.minibatch import BATCH, Minibatch
 from tuplet.core.potentials import Potentials
 from tuplet.core.solvers import Accelerated, Fobos, Solution
@@ -39,7 +40,8 @@ MAX_PAIRS = 250_000_000  # of neighbouring fields' labels, in all: three fields 
 _MOST_EXACT = 1.5e11  # multiplications in one gradient, about a second of two cores
 _MOST_SCORES = 100_000_000  # rows × labels, which a whole gradient holds several times over
 _STEPS = 150  # of minibatches, at the least
-_MOST_SEARCHED = 1e7  # multiplications a row. Past this, a search by minibatches would take hours.
+_MOST_SEARCHED = 1e7  # multiplications a row. Past this, a search by minibatches would take hours,
+_SAMPLED_LABELS, _SAMPLED_TUPLES = 500, 20_000  # so it runs on this much of one field.
 
 
 def check_label_counts(sizes: Sequence[int]) -> None:
@@ -168,7 +170,9 @@ class ChainCRF(Estimator):
             strengths, start = self._continued(earlier, loss)
         else:
             held_out = held_out_rows(range(targets.n_rows) if groups is None else groups, self.random_state)
-            strengths, start = self._choose(loss, held_out, work, progress)
+            costly = self.solver_ == "minibatch" and work > _MOST_SEARCHED and scores > _SAMPLED_LABELS
+            c1 = self._sampled_c1(features, tuples, progress) if costly and self.c1 == "auto" else self.c1
+            strengths, start = self._choose(loss, held_out, c1, costly, progress)
         begun = earlier is not None or self.held_out_ is not None
         steps = max(self.passes * len(loss.observed) // BATCH, _STEPS // 3 if begun else _STEPS)
         solution = self._solve(loss, strengths, start, self.tol, steps, counter(progress, "Fitting"))
@@ -256,10 +260,27 @@ class ChainCRF(Estimator):
         pairs = ((self.c1, earlier.c1_), (self.c2, earlier.c2_))
         return tuple(last if setting == "auto" else float(setting) for setting, last in pairs), start
 
-    def _choose(self, loss: ChainLoss, held_out: Mask, work: float, progress: Progress) -> tuple[Strengths, Blocks]:
-        """The strengths, and a start for the final fit."""
+    def _sampled_c1(self, features: list[Matrix], tuples: Tuples, progress: Progress) -> float | str:
+        """The best c1 for some labels of the largest field. A ridge is a prior on each label, so it suits the rest."""
+        t = int(np.argmax([len(self.classes_[field]) for field in self.order_]))
+        n_labels = len(self.classes_[field := self.order_[t]])
+        kept = np.unique(np.linspace(0, n_labels - 1, _SAMPLED_LABELS).astype(int))
+        mine = np.flatnonzero(np.isin(tuples.labels[:, t], kept))[:_SAMPLED_TUPLES]
+        if self._per_field("label_vectors")[field] is not None or not len(mine):
+            return "auto"  # labels that share weights cannot be judged apart
+        prior, rows = self._priors(features)[t], tuples.rows[mine]
+        sample = ChainCRF(classes=[kept], prior=[None if prior is None else prior[:, kept]], solver="minibatch")
+        sample.set_params(random_state=self.random_state)
+        return sample.fit(
+            features[t][rows], tuples.labels[mine, t], tuples.weights[mine], groups=rows, progress=progress
+        ).c1_
+
+    def _choose(
+        self, loss: ChainLoss, held_out: Mask, c1: float | str, costly: bool, progress: Progress
+    ) -> tuple[Strengths, Blocks]:
+        """The strengths, and a start for the final fit. If trials are `costly`, there is only one."""
         penalty, factor = PENALTIES[self.penalty]
-        settings = (self.c1, self.c2)
+        settings = (c1, self.c2)
         guess = tuple(
             float(setting)
             if setting != "auto"
@@ -271,18 +292,17 @@ class ChainCRF(Estimator):
         if not (free and held.any() and not held.all()):
             return guess, loss.start()
         training, testing = loss.of_rows(loss.observed[~held]), loss.of_rows(loss.observed[held])
-        if (minibatch := self.solver_ == "minibatch") and work > _MOST_SEARCHED:
-            free = []
         scores: dict[Strengths, float] = {}
         on_step = counter(progress, "Choosing the penalty")
 
         def fit(strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
-            start = training.start() if minibatch else start  # or a later trial would win by its head start
+            if self.solver_ == "minibatch":  # or a later trial would win by its head start
+                start = training.start()
             blocks = self._solve(training, strengths, start, SEARCH_SLACK * self.tol, _STEPS, on_step).blocks
             scores[strengths] = -testing.value(blocks) / testing.total_weight
             return -scores[strengths], blocks
 
-        strengths, best = search(fit, guess, free, training.start(), factor)
+        strengths, best = search(fit, guess, [] if costly else free, training.start(), factor)
         self.held_out_ = HeldOut(
             np.isin(np.arange(len(held_out)), loss.observed[held]), scores, training.potentials(best)
         )
@@ -294,7 +314,7 @@ class ChainCRF(Estimator):
         solver: Any = {
             "accelerated": Accelerated(tol, self.max_iter),
             "fobos": Fobos(tol, self.max_iter, self.step),
-            "minibatch": Minibatch(steps, self.random_state),
+            "minibatch": Minibatch(steps, check_random_state(self.random_state)),
         }[self.solver_]
         unary, pairwise = (PENALTIES[self.penalty][0](strength) for strength in strengths)
         return solver(loss, loss.penalties(unary, pairwise), start, on_step)

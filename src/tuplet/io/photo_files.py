@@ -25,7 +25,7 @@ def as_list(paths: Paths) -> list[str]:
 
 def absolute(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
     here = os.getcwd()
-    return (os.path.join(here, path) for path in paths)
+    return (path if path[:1] == "/" == os.sep else os.path.join(here, path) for path in map(os.fspath, paths))
 
 
 def find_photos(paths: Paths, exclude: Collection[str] = ()) -> list[str]:

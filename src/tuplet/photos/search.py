@@ -24,8 +24,8 @@ class Match(TypedDict):
     probability: float
 
 
-def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats, above: float = 0) -> Floats:
-    """For each unit vector, the chance that all of the query's labels apply. Those under `above` may be overstated."""
+def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats) -> Floats:
+    """For each unit vector, the chance that all of the query's labels apply."""
     chain = model.distributions(vectors)
     log_partition, marginals, _ = chain.expectations(np.ones(len(vectors)), pairs=False)
     found, log_lift, asked = np.ones(len(vectors)), -log_partition, {}
@@ -39,9 +39,23 @@ def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floa
     if len(asked) > 1:
         found *= np.exp(np.minimum(log_lift + chain.narrowed(asked).log_partition(), 0))
     if query.keys() - {"locative"}:
-        rows = np.flatnonzero(found >= above)
-        found[rows[model.emptiness(vectors[rows]) > model.most_emptiness]] *= _IF_UNCERTAIN
+        found[model.emptiness(vectors) > model.most_emptiness] *= _IF_UNCERTAIN
     return found
+
+
+def ceilings(model: PhotoModel, name: str, word: str, vectors: Floats) -> Floats:
+    """A bound on one label's chance, from its own field's scores alone.
+
+    Putting label j in the place of l changes any tuple's score by at least u_j − u_l − D_j, where D_j is the most that
+    the links can favour l over j. So P(l) ≤ exp(u_l − u_j + D_j), for every j.
+    """
+    field, t, potentials = model.fields[name], model.place(name), model.potentials
+    links = [*potentials.pairwise[max(t - 1, 0) : t], *(table.T for table in potentials.pairwise[t : t + 1])]
+    unary, share = vectors @ potentials.weights[t] + potentials.biases[t], np.zeros(len(vectors))
+    for label in field.group(known(field, word)):
+        favour = sum((table[:, [label]] - table).max(axis=0) for table in links)
+        share += np.exp(unary[:, label] - (unary - favour).max(axis=1))
+    return calibrated(share, *field.calibration)
 
 
 def best_matches(
@@ -51,7 +65,11 @@ def best_matches(
     names: list[str] = []
     best = np.zeros(0)
     for more, vectors in batches:
-        names, best = names + more, np.append(best, chances(model, query, vectors, best[-1] if len(best) == k else 0))
+        rows, most = np.arange(len(more)), np.ones(len(more))
+        for name, words in query.items() if len(best) == k else ():  # most photos cannot make the list
+            most *= ceilings(model, name, words[0], vectors)
+            rows, vectors, most = (values[most >= best[-1]] for values in (rows, vectors, most))
+        names, best = names + [more[row] for row in rows.tolist()], np.append(best, chances(model, query, vectors))
         order = np.argsort(-best, kind="stable")[:k]
         names, best = [names[row] for row in order.tolist()], best[order]
     return [Match(image=name, probability=rounded(chance)) for name, chance in zip(names, best.tolist(), strict=True)]

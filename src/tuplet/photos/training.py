@@ -89,7 +89,9 @@ def train_model(
     model = PhotoModel(source.encoder.model, fields, crf.potentials_, vectors.mean(axis=0), scenery, 0.0, record)
     # An archive of scans or landscapes sets its own bar. One far from any is not made to doubt its own photos.
     emptiness = np.concatenate([model.emptiness(vectors[rows]) for rows in row_blocks(*vectors.shape)])
-    model = replace(model, most_emptiness=float(max(np.quantile(emptiness, _SURE), np.median(emptiness) / 3)))
+    model = replace(
+        model, most_emptiness=float(max(np.quantile(emptiness, _SURE, method="higher"), np.median(emptiness) / 3))
+    )
     if (held := crf.held_out_) is None:
         return Trained(model, [])
     answers = replace(model, potentials=held.potentials).label(vectors[held.rows], k=5)
