@@ -28,7 +28,7 @@ def stored():
 
 def _cell(value):
     if isinstance(value, list):
-        return "–" if value == [0, 0, 0] else "{:.1f} <sub>{:.1f}, {:.1f}</sub>".format(*value).replace("-", "−")
+        return "–" if value == [0, 0, 0] else "{:z.1f} <sub>{:z.1f}, {:z.1f}</sub>".format(*value).replace("-", "−")
     if isinstance(value, float):
         return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     return f"{value:,}" if isinstance(value, int) else value
@@ -58,7 +58,7 @@ def _plot(name, panels):
                 axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
             axes.set(title=title, xlabel=across, ylabel=up, xscale="log")
             low, high = axes.get_xlim()
-            axes.set_xticks([tick for tick in (1, 3, 10, 30, 100, 300, 1000, 3000, 10_000) if low <= tick <= high])
+            axes.set_xticks([tick for tick in (1, 5, 10, 20, 50, 100, 300, 1000, 3000, 10_000) if low <= tick <= high])
             axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(axis="y", alpha=0.25)
