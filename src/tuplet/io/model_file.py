@@ -48,7 +48,7 @@ def read_model(path: str | os.PathLike[str], kind: str | None = None) -> ModelFi
     try:
         with safe_open(path, framework="numpy") as file:
             header = json.loads(file.metadata()["tuplet"])
-            arrays = file.get_tensors()
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118, as it is no dict
         newer = header["format"] > FORMAT
         whole = newer or header.pop("sha256") == checksum(arrays, header)
     except (SafetensorError, KeyError, TypeError, ValueError):
