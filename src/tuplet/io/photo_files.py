@@ -24,8 +24,8 @@ def as_list(paths: Paths) -> list[str]:
 
 
 def absolute(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
-    here = os.getcwd()
-    return (path if path[:1] == "/" == os.sep else os.path.join(here, path) for path in map(os.fspath, paths))
+    here, names = os.getcwd(), (os.fspath(path) for path in paths)
+    return (path if path[:1] == "/" == os.sep else os.path.join(here, path) for path in names)
 
 
 def find_photos(paths: Paths, exclude: Collection[str] = ()) -> list[str]:
