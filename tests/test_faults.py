@@ -20,6 +20,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals an
 def start(*arguments, limit=None, **settings):
     """The command as a process, perhaps under a (resource, bytes) limit."""
     code = f"import resource; resource.setrlimit(resource.{limit[0]}, ({limit[1]},) * 2); " if limit else ""
+    code += "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "  # a background job ignores it
     command = [sys.executable, "-c", code + "from tuplet.cli.main import run; run()", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **settings)
 

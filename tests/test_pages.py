@@ -36,7 +36,7 @@ def visit(browser, tmp_path):
         if text is not None:
             (tmp_path / name).write_text(text, encoding="utf-8")
         page = context.new_page()
-        page.on("pageerror", problems.append)
+        page.on("pageerror", lambda error: problems.append(error))
         page.goto((tmp_path / name).as_uri())
         return page
 

@@ -81,9 +81,13 @@ class VectorStore:
         with self._lock:
             try:
                 if self._database is None:
+                    from filelock import FileLock
+
                     self._database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
                     weakref.finalize(self, self._database.close)
-                    self._database.executescript(_SCHEMA)
+                    # SQLite does not wait its turn while another process is switching a new file to WAL.
+                    with FileLock(f"{self._path}.lock"):
+                        self._database.executescript(_SCHEMA)
                 with self._database:
                     return [self._database.execute(statement, row).fetchall() for row in rows][-1]
             except sqlite3.DatabaseError as error:
