@@ -68,7 +68,7 @@ def test_two_runs_share_a_new_cache(model, cache, paint, tmp_path):
     shutil.copytree(cache / "networks", tmp_path / "cache/networks", copy_function=os.link)
     environment = os.environ | {"TUPLET_CACHE": str(tmp_path / "cache")}
     first, second = map(finish, [start("annotate", tmp_path / "new", "-m", model, env=environment) for _ in range(2)])
-    assert (first[0], second[0], first[1].count("\n"), second[1].count("\n")) == (0, 0, 60, 60)
+    assert (first[0], second[0], first[1].count("\n"), second[1].count("\n")) == (0, 0, 60, 60), first[2] + second[2]
 
 
 def test_a_cold_install_with_no_network_says_what_to_download(paint, tmp_path):
