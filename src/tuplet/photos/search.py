@@ -24,8 +24,8 @@ class Match(TypedDict):
     probability: float
 
 
-def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats) -> Floats:
-    """For each unit vector, the chance that all of the query's labels apply."""
+def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats, least: float = 0) -> Floats:
+    """For each unit vector, the chance that all of the query's labels apply. One under `least` may be overstated."""
     chain = model.distributions(vectors)
     log_partition, marginals, _ = chain.expectations(np.ones(len(vectors)), pairs=False)
     found, log_lift, asked = np.ones(len(vectors)), -log_partition, {}
@@ -39,7 +39,8 @@ def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floa
     if len(asked) > 1:
         found *= np.exp(np.minimum(log_lift + chain.narrowed(asked).log_partition(), 0))
     if query.keys() - {"locative"}:
-        found[model.emptiness(vectors) > model.most_emptiness] *= _IF_UNCERTAIN
+        rows = np.flatnonzero(found >= least)
+        found[rows[model.emptiness(vectors[rows]) > model.most_emptiness]] *= _IF_UNCERTAIN
     return found
 
 
@@ -65,11 +66,14 @@ def best_matches(
     names: list[str] = []
     best = np.zeros(0)
     for more, vectors in batches:
-        rows, most = np.arange(len(more)), np.ones(len(more))
-        for name, words in query.items() if len(best) == k else ():  # most photos cannot make the list
+        rows, most, least = np.arange(len(more)), np.ones(len(more)), best[-1] if len(best) == k else 0
+        for name, words in query.items() if least else ():  # most photos cannot make the list
             most *= ceilings(model, name, words[0], vectors)
-            rows, vectors, most = (values[most >= best[-1]] for values in (rows, vectors, most))
-        names, best = names + [more[row] for row in rows.tolist()], np.append(best, chances(model, query, vectors))
+            rows, vectors, most = (values[most >= least] for values in (rows, vectors, most))
+        names, best = (
+            names + [more[row] for row in rows.tolist()],
+            np.append(best, chances(model, query, vectors, least)),
+        )
         order = np.argsort(-best, kind="stable")[:k]
         names, best = [names[row] for row in order.tolist()], best[order]
     return [Match(image=name, probability=rounded(chance)) for name, chance in zip(names, best.tolist(), strict=True)]
