@@ -69,7 +69,8 @@ def best_matches(
         rows, most, least = np.arange(len(more)), np.ones(len(more)), best[-1] if len(best) == k else 0
         for name, words in query.items() if least else ():  # most photos cannot make the list
             most *= ceilings(model, name, words[0], vectors)
-            rows, vectors, most = (values[most >= least] for values in (rows, vectors, most))
+            hopeful = most >= least
+            rows, vectors, most = rows[hopeful], vectors[hopeful], most[hopeful]
         names, best = (
             names + [more[row] for row in rows.tolist()],
             np.append(best, chances(model, query, vectors, least)),
