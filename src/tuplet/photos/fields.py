@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from tuplet.core.arrays import Floats
+from tuplet.core.arrays import Floats, starts
 from tuplet.errors import InputError
+from tuplet.io.tables import column_key
 from tuplet.text.lemmas import noun_label, noun_lemma, verb_lemma
 
 FIELDS = ("predicate", "actor", "locative")  # by default, and as results list them
@@ -20,7 +20,7 @@ OPTIONAL = "patient"  # a tuple is complete without one
 
 def check_field(name: str, fields: Collection[str]) -> str:
     """The field that `name` spells, in any case."""
-    if (key := name.strip().casefold().replace(" ", "_").replace("-", "_")) not in fields:
+    if (key := column_key(name)) not in fields:
         raise InputError(f"There is no field {name!r}. Choose from {', '.join(fields)}.")
     return key
 
@@ -83,7 +83,7 @@ class Field:
         """(n, labels) from the classes' (n, classes)."""
         if not self.members:
             return marginals[:, :0]
-        groups: list[Any] = list(self.members.values())
-        firsts = np.cumsum([0, *map(len, groups[:-1])])
+        groups = list(self.members.values())
+        firsts = starts([len(group) for group in groups])[:-1]
         ordered = marginals[:, np.concatenate(groups)]
         return np.add.reduceat(ordered, firsts, axis=1) if self.merged else ordered

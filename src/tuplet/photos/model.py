@@ -56,12 +56,15 @@ class PhotoModel:
     def distributions(self, vectors: Floats) -> Chain:
         return self.potentials.chain([vectors] * len(self.fields))
 
+    @cached_property
+    def _subjects(self) -> Floats:
+        """The text vectors of every label but the places."""
+        texts = [field.text[1:] for name, field in self.fields.items() if name != "locative"]
+        return np.vstack([self.scenery[:0], *texts])
+
     def emptiness(self, vectors: Floats) -> Floats:
         """How much nearer each photo is to a screenshot, a blank or a bare landscape than to any label but a place."""
-        subjects = [field.text[1:] for name, field in self.fields.items() if name != "locative"]
-        return (vectors @ self.scenery.T).max(axis=1) - (vectors @ np.vstack([self.scenery[:0], *subjects]).T).max(
-            axis=1, initial=-1
-        )
+        return (vectors @ self.scenery.T).max(axis=1) - (vectors @ self._subjects.T).max(axis=1, initial=-1)
 
     def label(self, vectors: Floats, k: int, given: Mapping[int, Mask] | None = None) -> list[Labelling]:
         """For each unit vector, its k most probable complete tuples and each field's likeliest labels."""
@@ -99,7 +102,7 @@ class PhotoModel:
             tuples: list[ScoredTuple] = []
             for names, log in sorted(dict(zip(map(tuple, named[::-1]), logs[::-1], strict=True)).items(), key=_worst):
                 labels = {name: label or None for name, label in zip(self.fields, names, strict=True)}
-                if log > -inf and len(tuples) < k and (labels.get("actor") or inf) != labels.get("locative"):
+                if log > -inf and len(tuples) < k and not _its_own_place(labels):
                     tuples.append(ScoredTuple(labels=labels, probability=rounded(exp(log))))
             if len(tuples) < k and not exhausted[row]:
                 alone = Chain([unary[[row]] for unary in chain.unary], chain.pairwise)
@@ -155,6 +158,10 @@ class PhotoModel:
 
 def _may_be_empty(field: Field) -> bool:
     return field.name == OPTIONAL or not field.members
+
+
+def _its_own_place(labels: Mapping[str, str | None]) -> bool:
+    return labels.get("actor") is not None and labels["actor"] == labels.get("locative")
 
 
 def _worst(scored: tuple[Any, float]) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,9 +56,10 @@ def read_vocabulary(
         try:
             if not (name and word):
                 raise InputError("A row needs a field and a word, and may have the label that the word counts as.")
+            name = check_field(name, fields)
             if not label:
-                closed.add(check_field(name, fields))
-            if labels[check_field(name, fields)].setdefault(word.lower(), label or word) != (label or word):
+                closed.add(name)
+            if labels[name].setdefault(word.lower(), label or word) != (label or word):
                 raise InputError(f"{word!r} already counts as another label.")
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
@@ -73,11 +74,10 @@ def read_vocabulary(
 
 def with_labels(model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed) -> PhotoModel:
     """The model with a class for each of `words` that has none."""
-    new = {name: [word for word in some if model.fields[name].find(word) is None] for name, some in words.items()}
-    new = {
-        name: list({_label(name, word).lower(): _label(name, word) for word in some}.values())
-        for name, some in new.items()
-    }
+    new = {}
+    for name, some in words.items():
+        labels = [_label(name, word) for word in some if model.fields[name].find(word) is None]
+        new[name] = list({label.lower(): label for label in labels}.values())
     for name, text in embed(new).items() if any(new.values()) else ():
         if new[name]:
             model = _extended(model, model.fields[name], new[name], text)
@@ -121,7 +121,7 @@ def trained_with(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Em
     for name, (labels, _) in vocabulary.items():
         field = model.fields[name]
         aliases = {word: field.classes[known(field, label)] for word, label in labels.items()}
-        model = replace(model, fields=model.fields | {name: replace(field, aliases=aliases)})
+        model = _with_field(model, field, aliases=aliases)
     return model
 
 
@@ -138,14 +138,19 @@ def _label(name: str, word: str) -> str:
     return list(spellings(name, word))[-1] if name == "predicate" else word
 
 
+def _with_field(model: PhotoModel, field: Field, **changes: Any) -> PhotoModel:
+    return replace(model, fields=model.fields | {field.name: replace(field, **changes)})
+
+
 def _showing(model: PhotoModel, field: Field, changes: Mapping[int, str | None]) -> PhotoModel:
     shown = [changes.get(number, label) for number, label in enumerate(field.shown)]
-    return replace(model, fields=model.fields | {field.name: replace(field, shown=shown)})
+    return _with_field(model, field, shown=shown)
 
 
 def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats) -> PhotoModel:
     """A new label is the blend of old ones whose text vector is nearest its own, plus the prior on what is left."""
-    t, (weights, biases, pairwise) = model.place(field.name), map(list, vars(model.potentials).values())
+    t, potentials = model.place(field.name), model.potentials
+    weights, biases, pairwise = list(potentials.weights), list(potentials.biases), list(potentials.pairwise)
     old, new = centred(field.text)[: _NEIGHBOURS + 1], centred(text, among=field.text)
     kernel = old @ old.T
     blend = np.linalg.solve(kernel + (_RIDGE * np.trace(kernel) / len(old) + 1e-6) * np.eye(len(old)), old @ new.T)
@@ -163,7 +168,7 @@ def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats) 
         pairwise[t - 1] = np.hstack([pairwise[t - 1], blended(pairwise[t - 1])])
     if t < len(pairwise):
         pairwise[t] = np.vstack([pairwise[t], blended(pairwise[t].T).T])
-    field = replace(
-        field, classes=field.classes + labels, shown=[*field.shown, *labels], text=np.vstack([field.text, text])
+    model = replace(model, potentials=Potentials(weights, biases, pairwise))
+    return _with_field(
+        model, field, classes=field.classes + labels, shown=[*field.shown, *labels], text=np.vstack([field.text, text])
     )
-    return replace(model, fields=model.fields | {field.name: field}, potentials=Potentials(weights, biases, pairwise))

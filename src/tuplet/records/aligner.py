@@ -113,7 +113,7 @@ class Aligner:
         sources = (
             learnt if yes else rest for scenario, yes in zip(found, sampled, strict=True) for _ in scenario.lines
         )
-        return learnt if sampled.all() else map(next, sources)
+        return map(next, sources)
 
     def align(self, scenarios: Scenarios, known: Links | None = None, *, explain: bool = False) -> Results[Alignment]:
         """For each line, the ids of the records that it describes, and every candidate's probability.

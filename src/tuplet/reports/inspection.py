@@ -15,7 +15,8 @@ from tuplet.photos.prompts import centred
 
 _LISTED = 1000  # labels of a field whose neighbours are given
 _MAPPED = 150
-_WIDTH, _HEIGHT = 960, 560  # of a map
+_MAP, _MARGIN = np.array([960, 560]), np.array([80, 30])  # width and height
+_NOISE = 1e-8  # of the largest squared singular value
 
 
 @dataclass
@@ -35,12 +36,12 @@ class _Report:
         self.facts["Fit"] = f"{len(history):,} iterations, {stopped}"
         self.curves.append({"title": "Objective", "across": "iteration", "values": list(history)})
 
-    def ranks(self, matrices: dict[str, Floats], noise: float = 1e-8) -> None:
+    def ranks(self, matrices: dict[str, Floats]) -> None:
         rows = []
         for name, matrix in matrices.items():
             tall = (matrix.T if matrix.shape[1] > matrix.shape[0] else matrix).astype(float)
             squares = eigh(tall.T @ tall)[0][::-1].clip(0)
-            rank = int((squares > noise * max(squares[0], 1e-4)).sum())
+            rank = int((squares > _NOISE * max(squares[0], 1e-4)).sum())
             most = min(rank, int(np.searchsorted(squares.cumsum(), 0.9 * squares.sum())) + 1)
             rows.append([name, " × ".join(map(str, matrix.shape)), rank, most])
             self.curves.append(
@@ -158,10 +159,7 @@ def _placed(names: list[str], units: Floats) -> list[list[Any]]:
     plane = TSNE(
         perplexity=min(12, (len(names) - 1) / 2), metric="cosine", method="exact", init="random", random_state=0
     ).fit_transform(units)
-    plane = (plane - plane.min(axis=0)) / np.maximum(np.ptp(plane, axis=0), 1e-9) * [_WIDTH - 160, _HEIGHT - 60] + [
-        80,
-        30,
-    ]
+    plane = (plane - plane.min(axis=0)) / np.maximum(np.ptp(plane, axis=0), 1e-9) * (_MAP - 2 * _MARGIN) + _MARGIN
     turns = np.arange(600)
     spiral = 5 * np.sqrt(turns)[:, None] * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
     points, boxes = [], np.zeros((0, 4))
@@ -169,11 +167,8 @@ def _placed(names: list[str], units: Floats) -> list[list[Any]]:
         size = 18 if rank < 12 else 14 if rank < 50 else 12
         half, places = np.array([0.31 * size * len(name[:24]) + 2, 0.6 * size]), centre + spiral
         covers = (np.abs(places[:, None] - boxes[:, :2]) < half + boxes[:, 2:]).all(axis=2).any(axis=1)
-        place = places[
-            np.argmin(
-                covers | (np.abs(places - [_WIDTH / 2, _HEIGHT / 2]) + half > [_WIDTH / 2, _HEIGHT / 2]).any(axis=1)
-            )
-        ]
+        outside = (np.abs(places - _MAP / 2) + half > _MAP / 2).any(axis=1)
+        place = places[np.argmin(covers | outside)]
         boxes = np.vstack([boxes, [*place, *half]])
         points.append([*place.round().tolist(), size, name[:24]])
     return points
