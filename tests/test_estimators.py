@@ -115,7 +115,10 @@ def test_a_fit_continues_when_rows_and_labels_are_added(make):
     cold = make(tol=1e-4).fit(X[earlier], Y[earlier])
     assert warm.history_[-1] == pytest.approx(cold.history_[-1], rel=1e-4)
     assert warm.history_[0] - cold.history_[-1] < 0.5 * (cold.history_[0] - cold.history_[-1])
-    assert warm.fit(X[earlier], Y[earlier]).n_iter_ <= 2
+    reached = warm.history_[-1]
+    warm.fit(X[earlier], Y[earlier])
+    assert warm.history_[0] == pytest.approx(reached, rel=1e-6)
+    assert warm.n_iter_ < cold.n_iter_ / 4  # not always one: a step may lower the objective and raise the optimality
     with pytest.raises(InputError, match="as wide"):
         warm.fit(X[:, :5], Y)
 
