@@ -218,8 +218,15 @@ def test_a_low_rank_model_makes_a_smaller_file(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_the_smallest_problems(penalty):
     assert ChainCRF(penalty).fit([[1.0, 2.0]], [["a", 1]]).predict([[0.0, 5.0]]).tolist() == [["a", 1]]
-    constant = ChainCRF(penalty).fit(np.full((30, 2), 0.1), ["a"] * 20 + ["b"] * 10)
-    assert_allclose(constant.predict_marginals([[9.0, -9.0]])[0], [[2 / 3, 1 / 3]], atol=0.01)
+    for form, value, rows in product((np.array, sparse.csr_array), (0.1, np.float32(0.7), 1e6 / 3), (30, 300)):
+        constant = ChainCRF(penalty).fit(form(np.full((rows, 2), value)), ["a", "a", "b"] * (rows // 3))
+        assert_allclose(constant.predict_marginals([[9.0, -9.0]])[0], [[2 / 3, 1 / 3]], atol=0.01)
+
+
+def test_a_large_constant_column_hides_no_other():
+    y = np.arange(100) % 2
+    X = np.column_stack([y, np.full(100, 1e9)]).astype(np.float32)
+    assert ChainCRF().fit(X, y).predict(X).tolist() == y.tolist()
 
 
 @pytest.mark.parametrize(

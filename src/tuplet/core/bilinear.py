@@ -27,13 +27,14 @@ class Side:
     def __init__(self, vectors: Matrix, weights: Floats, centred: bool = True) -> None:
         self._vectors, self._rows = vectors, np.arange(vectors.shape[0])
         shares = weights / weights.sum()
-        blocks = row_blocks(*vectors.shape, whole=sparse.issparse(vectors))
-        mean = sum(shares[block] @ vectors[block] for block in blocks)
+        mean = shares @ vectors if sparse.issparse(vectors) else _mean(vectors, shares)
         self.mean: Floats = np.asarray(centred * mean, dtype=vectors.dtype)
         self.axes: Floats | None = None
         self._identity = False
         if sparse.issparse(vectors):
-            self.energy: Floats = np.maximum(shares.astype(vectors.dtype) @ vectors.power(2) - self.mean**2, 0)
+            squares = shares @ vectors.astype(float).power(2)
+            energy = squares - centred * mean**2  # of a constant column, only rounding
+            self.energy: Floats = np.where(energy > 1e-10 * squares, energy, 0).astype(vectors.dtype)
             self._identity = vectors.nnz == vectors.shape[0] == vectors.shape[1] and (vectors.diagonal() == 1).all()
         else:
             self.axes, self.energy = _principal_axes(vectors, self.mean, shares)
@@ -72,6 +73,12 @@ class Side:
         return coefficients if self.axes is None else self.axes @ coefficients
 
 
+def _mean(vectors: Floats, shares: Floats) -> Floats:
+    """Measured from one of the rows, so that centring leaves no rounding in a constant column for a fit to seize on."""
+    origin = vectors[shares.argmax()]
+    return origin + sum(shares[block] @ (vectors[block] - origin) for block in row_blocks(*vectors.shape))
+
+
 def _principal_axes(vectors: Floats, mean: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """The weighted covariance's eigenvectors as columns, and its eigenvalues, from the smaller Gram matrix."""
     wide = vectors.shape[1] > vectors.shape[0]
@@ -81,8 +88,7 @@ def _principal_axes(vectors: Floats, mean: Floats, shares: Floats) -> tuple[Floa
             yield (vectors[block] - mean) * np.sqrt(shares[block])[:, None]
 
     energy, axes = eigh(sum(part @ part.T if wide else part.T @ part for part in parts()))
-    # What is left of a constant column after centring is rounding, and so are the smallest eigenvalues.
-    kept = energy > max(energy[-1] * 1e-14, float(np.square(np.finfo(mean.dtype).eps * mean).sum()))
+    kept = energy > energy[-1] * 1e-14  # smaller ones are rounding
     energy, axes = energy[kept], axes[:, kept]
     if wide:
         axes = next(parts()).T @ axes / np.sqrt(energy)
