@@ -261,3 +261,17 @@ def test_past_a_size_it_learns_from_a_sample_and_aligns_the_rest_in_order(monkey
     assert all(r["aligned"] == [0] * (1 - r["line"]) for r in results[:-2])
     assert 1 in results[-2]["aligned"]
     assert [results.layout.json(result) for result in results] == [json.dumps(result) for result in results]
+
+
+def test_a_few_dozen_lines_are_enough_to_abstain():
+    """A line about other records is not forced onto the candidate that shares a word with it."""
+    draw, scenarios = random.Random(0), []
+    for number in range(60):
+        moves = [(draw.choice(list(GOODS.values())), *draw.sample(list(DEPOTS.values()), 2)) for _ in range(3)]
+        records = [{"type": "move", "item": item, "from": start, "to": end} for item, start, end in moves[:2]]
+        gold = [] if number % 4 == 0 else [0]
+        text = "{} moved from {} to {}".format(*moves[0 if gold else 2])
+        scenarios.append({"text": text, "records": records, "gold": gold})
+    answers = Aligner().fit_align(scenarios)
+    assert sum(not answer["aligned"] for answer in answers[::4]) >= 12
+    assert f1(answers, scenarios) > 93

@@ -27,13 +27,14 @@ from tuplet.records.results import Alignment, Scored, alignments
 from tuplet.records.scenario import MAX_LINE, Scenario, Scenarios, read_scenarios
 from tuplet.records.schema import ID, TYPE, Facts, Schema
 from tuplet.records.settings import Settings
-from tuplet.records.training import FEW_LINES, fit_mixture
+from tuplet.records.training import fit_mixture
 
 if TYPE_CHECKING:
     from tuplet.records.parser import Parser
 
 METHODS = ("mixture", "arank", "likelihood")
 RULES = ("full", "candidates")
+_FEW_LINES = 100
 _PARSED_AT_ONCE = 2000  # lines
 _EXPLAINED = 0.1  # the probability from which a candidate gets its words
 
@@ -143,7 +144,7 @@ class Aligner:
             "lines": corpus.n_lines,
             "candidates": sum(len(s.records) for s in found),
         }
-        if usable < FEW_LINES:
+        if usable < _FEW_LINES:
             self.progress.note(
                 f"Only {usable} lines have words and candidates: too little to learn much from. "
                 "The answers rest mostly on spelling and on matching numbers."

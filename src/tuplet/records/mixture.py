@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints, starts
+from tuplet.core.arrays import Floats, Ints, Mask, starts
 from tuplet.records.corpus import ANY_NUMBER, NOTHING, START, Corpus, Explain, Index
 from tuplet.records.inference import FREE, ONCE, Candidates, Counts, Parameters, Tokens, expect, strengths
 from tuplet.records.schema import Facts
@@ -51,7 +51,8 @@ class Mixture:
         odds, parameters = np.ones(len(corpus.link_lines)), view.parameters()
         odds[known] = CERTAIN
         view.expect(np.arange(len(corpus.layout.line_starts) - 1), parameters, odds, True, view.no_counts())
-        return view.probabilities(view.contrasts()), partial(view.evidence, parameters)
+        contrasts = view.contrasts(self.typical, np.ones(corpus.n_lines, bool))
+        return view.probabilities(contrasts), partial(view.evidence, parameters)
 
 
 class View:
@@ -131,34 +132,46 @@ class View:
         untyped = smoothed(member.T @ counts, smoothed(counts.sum(axis=0), _FIRST_MENTIONS))[group]
         return smoothed(counts, untyped) if typed else untyped
 
-    def contrasts(self) -> Floats:
-        """For each line, the log of how much likelier its own candidates make it than typical records would."""
+    def typical(self, records: Ints, chances: Floats) -> sparse.csr_array:
+        """(roles, words): each word's chance, over the slots that hold a role among these records."""
+        slots, emitters = self.slots, self.slots.emitters
+        times = np.bincount(records, minlength=len(self.corpus.facts))
+        often = np.repeat(times, np.diff(emitters.part_starts)) * emitters.weights
+        holds = sparse.csr_array((often, (emitters.roles, emitters.slots)), shape=(len(slots.roles), len(slots.slots)))
+        kept = (slots.kinds[slots.cell_slots] != NUMBER) & (chances[:-1] > 1e-4)
+        where = slots.cell_slots[kept], slots.cell_columns[kept]
+        gives = sparse.csr_array((chances[:-1][kept], where), shape=(len(slots.slots), len(self.corpus.words)))
+        return sparse.diags_array(1 / holds.sum(axis=1).clip(1e-9)).tocsr() @ holds @ gives
+
+    def contrasts(self, by_role: sparse.csr_array, lines: Mask) -> Floats:
+        """For each of some lines, the log of how much likelier its own candidates make it than `typical` records do."""
         corpus, model, weights = self.corpus, self.model, self.weights()
         types = Index()
         described = np.bincount(
             [types[kind] for kind, _ in model.classes], model.counts.mentions[:, [ONCE, FREE]].sum(axis=1)
         )
         role_types = np.array([types[role[0]] for role in model.roles])
-        words = np.minimum(corpus.layout.words, len(model.words))
         token_lines = np.repeat(np.arange(corpus.n_lines), np.diff(corpus.layout.token_starts))
+        tokens = np.flatnonzero(lines[token_lines])
+        words, token_lines = np.minimum(corpus.layout.words[tokens], len(model.words)), token_lines[tokens]
+        background, contexts = (column[tokens] for column in self.tokens)
         typical = np.full(corpus.n_lines, -np.inf)
         numbers = model.word_counts[corpus.is_number[: len(model.words)]].sum() / model.word_counts.sum()
         for kind in np.argsort(-described)[:20]:
             up, down = np.ones(len(words)), np.ones(len(words))
             for role in np.flatnonzero(role_types == kind):
-                chances = np.append(model.typical[[role]].toarray(), 0)
-                weight = weights[self.tokens.contexts, role]
+                chances = np.append(by_role[[role]].toarray(), 0)
+                weight = weights[contexts, role]
                 if model.roles[role][2] == NUMBER:  # any number, as common as it is among numbers
-                    up += weight * (corpus.shapes == ANY_NUMBER) / max(numbers, 0.01)
+                    up += weight * (corpus.shapes[tokens] == ANY_NUMBER) / max(numbers, 0.01)
                 else:
                     up += weight * (
-                        chances[words] / self.tokens.background
-                        + max(0, 1 - chances.sum()) * (model.roles[role][2] == LEARNT)
+                        chances[words] / background + max(0, 1 - chances.sum()) * (model.roles[role][2] == LEARNT)
                     )
                 down += weight
             share = (described[kind] + 1e-9) / (described.sum() + 1e-9)
             typical = np.logaddexp(typical, np.log(share) + np.bincount(token_lines, np.log(up / down), corpus.n_lines))
-        return self.support - typical
+        return (self.support - typical)[lines]
 
     def probabilities(self, contrasts: Floats) -> Floats:
         about = 1 / (1 + self.model.chatter * np.exp(-contrasts.clip(-300)))

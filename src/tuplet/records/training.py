@@ -1,7 +1,6 @@
 """Fit the word mixture by EM."""
 
 import numpy as np
-from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints
 from tuplet.progress import Progress
@@ -10,10 +9,9 @@ from tuplet.records.first_guess import first_guess
 from tuplet.records.inference import Parameters
 from tuplet.records.mixture import CERTAIN, Mixture, View, size_factors
 from tuplet.records.settings import Settings
-from tuplet.records.slots import NUMBER
 from tuplet.text.terms import Term
 
-FEW_LINES = 100
+_USUAL_SHARE, _USUAL_LINES = 0.02, 10  # a prior on the share of lines that describe nothing, and its weight
 
 
 def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progress) -> tuple[Mixture, Floats, Explain]:
@@ -67,11 +65,14 @@ def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progr
             model.counts = counts._replace(cells=by_fold.sum(axis=0))
         progress.update("Learning", round_ + settings.seeded_rounds + 1, total)
 
-    model.typical = _typical(view)
-    contrasts = view.contrasts()
+    records, contrasts = corpus.layout.records, np.zeros(corpus.n_lines)
+    model.typical = view.typical(records, view.parameters().chances)
+    record_folds = np.repeat(np.arange(n_scenarios), np.diff(corpus.layout.candidate_starts)) % settings.folds
+    for fold in range(settings.folds):
+        lines = corpus.line_scenarios % settings.folds == fold
+        contrasts[lines] = view.contrasts(view.typical(records[record_folds != fold], without(fold).chances), lines)
     offered = np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts) > 0
-    if offered.sum() >= FEW_LINES:  # with fewer, a typical record is little but the line's own
-        model.chatter = _chatter(np.exp(contrasts[offered].clip(-300, 300)), settings)
+    model.chatter = _chatter(np.exp(contrasts[offered].clip(-300, 300)), settings)
     probabilities = view.probabilities(contrasts)
     kept = model.counts.cells[:-1] > 1e-3
     model.cell_keys, model.counts = (
@@ -81,25 +82,15 @@ def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progr
     return model, probabilities, explain
 
 
-def _typical(view: View) -> sparse.csr_array:
-    corpus, slots, emitters = view.corpus, view.slots, view.slots.emitters
-    often = np.repeat(np.bincount(corpus.layout.records), np.diff(emitters.part_starts)) * emitters.weights
-    holds = sparse.csr_array((often, (emitters.roles, emitters.slots)), shape=(len(slots.roles), len(slots.slots)))
-    chances = view.parameters().chances[:-1]
-    kept = (slots.kinds[slots.cell_slots] != NUMBER) & (chances > 1e-4)
-    where = slots.cell_slots[kept], slots.cell_columns[kept]
-    gives = sparse.csr_array((chances[kept], where), shape=(len(slots.slots), len(corpus.words)))
-    return sparse.diags_array(1 / holds.sum(axis=1)).tocsr() @ holds @ gives
-
-
 def _chatter(contrasts: Floats, settings: Settings) -> float:
     """The contrast that gives a line even odds of describing a candidate, rather than talking round one.
 
-    It grows with the share of lines that owe nothing to their candidates, found by maximum likelihood. It
-    fades where even a typical line has little contrast, since a low one is then no sign of anything.
+    It grows with the share of lines that owe nothing to their candidates, found by EM. It fades where even a
+    typical line has little contrast, since a low one is then no sign of anything.
     """
     share = 0.1
     for _ in range(50):
-        share = float(np.mean(share / (share + (1 - share) * contrasts)))
+        idle = float(np.sum(share / (share + (1 - share) * contrasts)))
+        share = (idle + _USUAL_SHARE * _USUAL_LINES) / (len(contrasts) + _USUAL_LINES)
     clarity = min(float(np.median(contrasts)) / settings.clear_contrast, 1.0)
-    return settings.chatter * share * clarity**2
+    return settings.chatter * share**0.5 * clarity**2
