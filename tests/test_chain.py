@@ -70,6 +70,18 @@ class TestAgainstEnumeration:
             assert all(len(set(row)) == len(row) for row in numbers.tolist())
 
 
+@pytest.mark.parametrize("spread", [0.01, 1, 5])
+def test_top_k_passes_over_no_label_that_matters(spread):
+    """With enough labels for most to be skipped, and some ruled out."""
+    random = np.random.default_rng(0)
+    unary = [random.normal(0, spread, (20, size)) for size in (31, 45, 38)]
+    chain = Chain(unary, [random.normal(size=(31, 45)), random.normal(size=(45, 38))])
+    chain = chain.restrict({t: random.random(scores.shape) < 0.7 for t, scores in enumerate(unary)})
+    (a, b, c), (ab, bc) = chain.unary, chain.pairwise
+    scores = (a[:, :, None] + ab + b[:, None])[..., None] + bc + c[:, None, None]
+    assert_allclose(chain.top_k(8)[1], -np.sort(-scores.reshape(20, -1), axis=1)[:, :8])
+
+
 def test_a_long_chain_does_not_overflow():
     chain = Chain([np.zeros((2, 50), np.float32)] * 60, [np.zeros((50, 50), np.float32)] * 59)
     assert_allclose(chain.log_partition(), 60 * np.log(50), rtol=1e-6)

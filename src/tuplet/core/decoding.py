@@ -1,8 +1,8 @@
 """The k best tuples of each row of a chain, in compiled loops.
 
 One max-plus pass from the right gives each label the score of its best completion. A beam of width k ranked by
-that is exact, since a prefix of a top-k tuple is a top-k prefix. This costs O(n T L (L + k)), against O(n T L² k)
-for a k-best Viterbi.
+that is exact, since a prefix of a top-k tuple is a top-k prefix. This costs O(n T L (L + k)) at most, against
+O(n T L² k) for a k-best Viterbi.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from numba import njit
 
 from tuplet.core.arrays import Floats, Ints
 
-_TILE = 16  # rows that share one reading of a table
+_BANDS = (0.4, 1)  # shares of the way from a row's best hope down to its lowest entry
 
 
 def best_tuples(unary: Sequence[Floats], pairwise: Sequence[Floats], k: int) -> tuple[Ints, Floats]:
@@ -32,18 +32,39 @@ def best_tuples(unary: Sequence[Floats], pairwise: Sequence[Floats], k: int) -> 
     return paths, totals
 
 
-@njit(cache=True, nogil=True)
 def _max_plus(scores: Floats, columns: Floats) -> Floats:
-    """max_j (scores[i, j] + columns[j, a]), of shape (n, L_a)."""
-    best = np.full((len(scores), columns.shape[1]), -np.inf, scores.dtype)
-    for first in range(0, len(scores), _TILE):
-        for j in range(len(columns)):
-            for row in range(first, min(first + _TILE, len(scores))):
-                score = scores[row, j]
-                for label in range(columns.shape[1]):
-                    through = score + columns[j, label]
-                    best[row, label] = through if through > best[row, label] else best[row, label]
+    """max_j (scores[i, j] + columns[j, a]), of shape (n, L_a).
+
+    A label j cannot raise any entry if its *hope*, its score plus its largest link, is under the row's lowest entry.
+    So each row takes its most hopeful labels first, in bands, and most of the rest are passed over.
+    """
+    hopes = scores + columns.max(axis=1)
+    first, rows = hopes.argmax(axis=1), np.arange(len(scores))
+    best = columns[first] + scores[rows, first, None]
+    done = top = hopes[rows, first]
+    for share in _BANDS:
+        least = top - share * (top - best.min(axis=1))
+        _raise(best, scores, columns, hopes, least, done)
+        done = least
     return best
+
+
+@njit(cache=True, nogil=True)
+def _raise(best: Floats, scores: Floats, columns: Floats, hopes: Floats, least: Floats, most: Floats) -> None:
+    """Take into `best` each row's labels whose hope is between these. Four at a time share one pass over the row."""
+    taken = np.zeros(len(columns) + 4, np.intp)
+    for row in range(len(scores)):
+        count = 0
+        for j in range(len(columns)):
+            taken[count] = j
+            count += (least[row] <= hopes[row, j]) & (hopes[row, j] <= most[row])
+        for at in range(0, count, 4):  # what lies past the count is some other label, which does no harm
+            a, b, c, d = taken[at], taken[at + 1], taken[at + 2], taken[at + 3]
+            sa, sb, sc, sd = scores[row, a], scores[row, b], scores[row, c], scores[row, d]
+            for label in range(columns.shape[1]):
+                left = max(sa + columns[a, label], sb + columns[b, label])
+                right = max(sc + columns[c, label], sd + columns[d, label])
+                best[row, label] = max(best[row, label], max(left, right))
 
 
 @njit(cache=True, nogil=True)
@@ -54,8 +75,11 @@ def _extend(totals: Floats, last: Ints, table: Floats, onward: Floats, k: int) -
     for row in range(len(totals)):
         held = 0
         for prefix in range(totals.shape[1]):
-            for label in range(table.shape[1]):
-                score = totals[row, prefix] + table[last[row, prefix], label] + onward[row, label]
+            total, links, ahead, hopeful = totals[row, prefix], table[last[row, prefix]], onward[row], held < k
+            for label in range(len(links)):  # this loop has no branch, and settles most prefixes
+                hopeful |= total + links[label] + ahead[label] > ranked[k - 1]
+            for label in range(len(links) * hopeful):
+                score = total + links[label] + ahead[label]
                 if held < k or score > ranked[k - 1]:
                     held = min(held + 1, k)
                     place = held - 1
