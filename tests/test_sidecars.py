@@ -146,3 +146,21 @@ def test_training_finds_captions_wherever_they_are(run, exiftool, clip, paint, t
     assert "Found 6 photos, 5 with captions" in report
     assert all(f"{animal} 1" in report for animal in ("dog", "pig", "fox", "cat", "cow"))
     assert "--captions" in run("train", "photos/dog3.jpg", "-o", "m", status=2).stderr
+
+
+def test_a_raw_file_that_is_no_tiff_still_gives_its_caption_and_keywords(exiftool, paint, tmp_path):
+    (preview,) = paint(tmp_path)
+    exiftool(preview, "-XMP:Description=A heron fishes", "-XMP:Subject=Zoë")
+    (raw := tmp_path / "a.RAF").write_bytes(b"FUJIFILMCCD-RAW ".ljust(148, b"\0") + preview.read_bytes() + bytes(999))
+    assert read_own_caption(raw) == "A heron fishes"
+    Sidecars().write(annotation(raw, "heron"))
+    assert exiftool(tmp_path / "a.RAF.xmp")["Subject"] == ["Zoë", "heron", "beach"]
+    for content in (b"", b"no packet", b"<?xpacket begin= cut short"):
+        (raw := tmp_path / "b.cr3").write_bytes(content)
+        assert read_own_caption(raw) == ""
+
+
+def test_a_sidecar_may_have_only_the_tiff_description(exiftool, paint, tmp_path):
+    (photo,) = paint(tmp_path)
+    exiftool(tmp_path / "dog0.xmp", "-XMP-tiff:ImageDescription=A heron fishes")
+    assert read_own_caption(photo) == "A heron fishes"

@@ -1,11 +1,12 @@
 """Captions and keywords where photo programs keep them: inside the photo, or in a file beside it."""
 
+import mmap
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from PIL import ExifTags, IptcImagePlugin
+from PIL import ExifTags, Image, IptcImagePlugin
 
 from tuplet.io.images import UnreadablePhotoError, opened
 from tuplet.io.photo_files import RAW_SUFFIXES
@@ -36,9 +37,9 @@ def read_embedded(photo: str | os.PathLike[str]) -> Embedded:
             iptc: Any = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
             packet = image.info.get("xmp") or b""
     except UnreadablePhotoError:
-        if Path(photo).suffix.lower() in RAW_SUFFIXES:  # Pillow reads only those that are TIFF files inside
-            return Embedded(Packet(), "", [])
-        raise
+        if Path(photo).suffix.lower() not in RAW_SUFFIXES:
+            raise
+        exif, iptc, packet = Image.Exif(), {}, _scanned_packet(photo)  # Pillow reads only RAW files that are TIFF
     xmp = Packet()
     with suppress(NotXmpError):
         xmp = Packet(packet.encode() if isinstance(packet, str) else bytes(packet).rstrip(b"\0"))
@@ -67,6 +68,18 @@ def read_own_caption(photo: str | os.PathLike[str], encoding: str = "utf-8-sig")
             if caption := "".join(lines).strip():
                 return caption
     return read_embedded(photo).caption
+
+
+def _scanned_packet(photo: str | os.PathLike[str]) -> bytes:
+    """A file's first XMP packet. Its wrapper exists so that it can be found in a format of any kind."""
+    with (
+        suppress(OSError, ValueError),  # it cannot be read, or is empty
+        Path(photo).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        if (start := content.find(b"<?xpacket begin=")) >= 0:
+            return content[start : max(start, content.find(b"<?xpacket end=", start))]
+    return b""
 
 
 def _texts(value: Any) -> list[str]:

@@ -8,6 +8,7 @@ from lxml import etree
 _NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "dc": "http://purl.org/dc/elements/1.1/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "tuplet": "http://ns.tuplet.invalid/xmp/1.0/",
@@ -65,7 +66,7 @@ class Packet:
     def description(self) -> str:
         """In English if there is a choice, else in the default language, which comes first."""
         english = [item.text for item in self._items("dc:description") if item.get(_LANGUAGE, "")[:2] == "en"]
-        return next(filter(None, english + self.values("dc:description")), "")
+        return next(filter(None, english + self.values("dc:description") + self.values("tiff:ImageDescription")), "")
 
     def extend(self, name: str, values: Iterable[str]) -> None:
         """Add to an array, which is made if need be."""
