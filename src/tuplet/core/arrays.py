@@ -34,6 +34,15 @@ def row_blocks(rows: int, width: int, *, whole: bool = False) -> Iterator[slice]
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
+def singular_squares(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """The matrix stood upright in double precision, its squared singular values, rising, and their right vectors.
+
+    The smaller Gram matrix gives these several times faster than an SVD does. Squaring blurs only the tiniest.
+    """
+    tall = (matrix.T if matrix.shape[1] > matrix.shape[0] else matrix).astype(float)
+    return tall, *eigh(tall.T @ tall)
+
+
 def eigh(symmetric: Any) -> tuple[Floats, Floats]:
     """Eigenvalues, rising, and their vectors. Every singular value that a fit needs comes from here."""
     if not np.isfinite(symmetric).all():

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tuplet.core.arrays import Floats, eigh
+from tuplet.core.arrays import Floats, singular_squares
 
 # A strength that keeps a label with no example at a finite bias, and is worth far less than one observation.
 WEAK_RIDGE = 0.01
@@ -53,13 +53,9 @@ class NuclearNorm:
         return curvature.max(initial=0, keepdims=True)
 
     def prox(self, block: Floats, step: Floats) -> tuple[Floats, float]:
-        # σ ← max(σ − threshold, 0). The smaller Gram matrix gives σ² several times faster than an SVD
-        # gives σ, and squaring blurs only values far below any useful threshold.
-        threshold = step.item() * self.strength
-        wide = block.shape[1] > block.shape[0]
-        tall = (block.T if wide else block).astype(float)
-        squares, axes = eigh(tall.T @ tall)
+        threshold = step.item() * self.strength  # σ ← max(σ − threshold, 0)
+        tall, squares, axes = singular_squares(block)
         kept = squares > threshold**2
         values, axes = np.sqrt(squares[kept]), axes[:, kept]
         shrunk = (((tall @ axes) * (1 - threshold / values)) @ axes.T).astype(block.dtype)
-        return shrunk.T if wide else shrunk, self.strength * float((values - threshold).sum())
+        return shrunk if tall.shape == block.shape else shrunk.T, self.strength * float((values - threshold).sum())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, eigh
+from tuplet.core.arrays import Floats, singular_squares
 from tuplet.io.model_file import read_model
 from tuplet.loading import load
 from tuplet.photos.prompts import centred
@@ -39,8 +39,7 @@ class _Report:
     def ranks(self, matrices: dict[str, Floats]) -> None:
         rows = []
         for name, matrix in matrices.items():
-            tall = (matrix.T if matrix.shape[1] > matrix.shape[0] else matrix).astype(float)
-            squares = eigh(tall.T @ tall)[0][::-1].clip(0)
+            squares = singular_squares(matrix)[1][::-1].clip(0)
             rank = int((squares > _NOISE * max(squares[0], 1e-4)).sum())
             most = min(rank, int(np.searchsorted(squares.cumsum(), 0.9 * squares.sum())) + 1)
             rows.append([name, " × ".join(map(str, matrix.shape)), rank, most])
