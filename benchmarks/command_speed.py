@@ -25,6 +25,7 @@ from tuplet import Aligner, Annotator, TupleExtractor
 from tuplet.encoders import images
 from tuplet.encoders.cache import cache_folder
 from tuplet.encoders.photo_encoder import PhotoEncoder
+from tuplet.photos.prompts import text_vectors
 from tuplet.progress import Progress
 
 _IN_FLOAT32 = """
@@ -183,17 +184,16 @@ def training():
         captions, watch = dict(list(flickr.captions().items())[: size(None, 12)]), Stopwatch()
         annotator = Annotator(device="cpu", progress=watch)
         total = best_time(lambda: annotator.fit(data("flickr8k/photos"), captions, max_labels=size(400, 5)), 1)[0]
-    encoding = watch.seconds.pop("Encoding photos")
-    stages = ", ".join(f"{stage.lower()} {seconds:.0f} s" for stage, seconds in watch.seconds.items())
+        # These photos trained the built-in model, so it has nearly all their labels' text vectors ready.
+        rest = total - (encoding := watch.seconds.pop("Encoding photos"))
+        stages = ", ".join(f"{stage.lower()} {seconds:.0f} s" for stage, seconds in watch.seconds.items())
+        labels = {name: field.classes[1:] for name, field in annotator.model.fields.items()}
+        prompts = best_time(lambda: text_vectors(PhotoEncoder(encoder().model, "cpu"), labels), 1)[0]
+    work = f"`train` on {len(captions):,} photos, all but encoding them"
     return {
         "speed": [
-            race(
-                f"`train` on {len(captions):,} photos, all but encoding them",
-                "encoding them",
-                total - encoding,
-                encoding,
-                stages,
-            )
+            race(work, "encoding them", rest, encoding, stages),
+            race("The same, if the built-in model had none of the labels", "the same", rest + prompts, encoding, ""),
         ]
     }
 

@@ -9,15 +9,17 @@ from scipy.special import expit, logit
 import tuplet
 from tuplet import Annotator
 from tuplet.core.potentials import Potentials
+from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.io.captions import read_captions
 from tuplet.io.model_file import BUILT_IN
 from tuplet.photos.archive import read_archive
 from tuplet.photos.calibration import fit_calibration
 from tuplet.photos.fields import Field
-from tuplet.photos.label_vectors import semantic_equivalence
+from tuplet.photos.label_vectors import LabelVectors, semantic_equivalence
 from tuplet.photos.model import PhotoModel
+from tuplet.photos.prompts import prompts, text_vectors
 from tuplet.photos.sources import Sources
-from tuplet.photos.vocabulary import Choices, build_vocabulary
+from tuplet.photos.vocabulary import Choices, Vocabulary, build_vocabulary
 
 CAT = {"predicate": "sleep", "actor": "cat", "locative": "sofa"}
 DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}
@@ -40,6 +42,17 @@ def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
     assert 0.9 < sum(scored["probability"] for scored in result["tuples"]) <= 1.001
     assert result["fields"]["actor"][0] == {"label": "cat", "probability": pytest.approx(1, abs=0.1)}
     assert not result["uncertain"]
+
+
+def test_only_labels_that_the_built_in_model_lacks_are_encoded(monkeypatch):
+    encoder, asked = PhotoEncoder(Annotator().model.encoder), []
+    labels = {"predicate": ["run"], "actor": ["alpaca", "dog"], "species": ["dog"]}
+    expected, encode = text_vectors(encoder, labels), encoder.encode_text
+    monkeypatch.setattr(encoder, "encode_text", lambda texts: asked.extend(texts) or encode(texts))
+    found = LabelVectors(Vocabulary(labels, []), encoder, None).text
+    for name in labels:
+        assert_allclose((found[name][1:] * expected[name]).sum(axis=1), 1, atol=2e-3)
+    assert asked == [p.format(word) for name, word in [("actor", "alpaca"), ("species", "dog")] for p in prompts(name)]
 
 
 def test_a_given_label_may_be_inflected(model, paint, tmp_path):

@@ -12,13 +12,13 @@ from tuplet.core.arrays import Floats, Mask
 from tuplet.encoders.photo_encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.errors import InputError, require_extra
-from tuplet.io.model_file import BUILT_IN, read_model, write_model
+from tuplet.io.model_file import read_model, write_model
 from tuplet.io.photo_files import Paths, absolute, as_list, find_photos
 from tuplet.io.results import Results
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute
 from tuplet.photos import layouts, wording
-from tuplet.photos.model import KIND, Labelling, PhotoModel
+from tuplet.photos.model import KIND, Labelling, PhotoModel, built_in_model
 from tuplet.photos.prompts import text_vectors
 from tuplet.photos.search import Match, best_matches
 from tuplet.photos.wording import Words, by_field
@@ -66,8 +66,7 @@ class Annotator:
 
     @property
     def model(self) -> PhotoModel:
-        self._model = self._model or PhotoModel.from_file(read_model(BUILT_IN / "annotator.safetensors", KIND))
-        return self._model
+        return self._model or built_in_model()
 
     def annotate(
         self, photos: Paths, k: int = 5, *, given: Words | None = None, exclude: Collection[str] = ()

@@ -15,7 +15,8 @@ from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.errors import InputError
 from tuplet.io.word_vectors import read_word_vectors
 from tuplet.photos.fields import check_field
-from tuplet.photos.prompts import centred, text_vectors
+from tuplet.photos.model import built_in_model
+from tuplet.photos.prompts import centred, prompts, text_vectors
 from tuplet.photos.vocabulary import Example, Vocabulary
 
 KINDS = ("ind", "ser", "scwr", "text")
@@ -98,10 +99,22 @@ class LabelVectors:
     @cached_property
     def text(self) -> dict[str, Floats]:
         """For each field, its labels' text vectors, rounded as a model file keeps them. The empty label has zeros."""
-        found = text_vectors(self.encoder, {name: list(labels) for name, labels in self.vocabulary.labels.items()})
+        known = {name: self._ready_made(name) for name in self.vocabulary.labels}
+        new = {name: [w for w in labels if w not in known[name]] for name, labels in self.vocabulary.labels.items()}
+        for name, rows in text_vectors(self.encoder, new).items() if any(new.values()) else ():
+            known[name] |= zip(new[name], rows.astype(np.float16), strict=True)
+        zeros = np.zeros_like(next(row for rows in known.values() for row in rows.values()))
         return {
-            name: np.insert(rows, 0, 0, axis=0).astype(np.float16).astype(np.float32) for name, rows in found.items()
+            name: np.array([zeros, *map(known[name].get, labels)], np.float32)
+            for name, labels in self.vocabulary.labels.items()
         }
+
+    def _ready_made(self, name: str) -> dict[str, Floats]:
+        """The built-in model's text vectors, if the encoder would give the same. Each spares it two prompts."""
+        model = built_in_model()
+        if model.encoder != self.encoder.model or model.training["prompts"].get(name) != prompts(name):
+            return {}
+        return dict(zip(model.fields[name].classes, model.fields[name].text, strict=True))
 
     @cached_property
     def words(self) -> dict[str, Any]:

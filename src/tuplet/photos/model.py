@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import exp, inf
 from typing import Any, TypedDict
 
@@ -12,7 +12,7 @@ from tuplet.core.arrays import Floats, Ints, Mask
 from tuplet.core.chain import Chain
 from tuplet.core.potentials import Potentials
 from tuplet.encoders.pretrained import Pretrained
-from tuplet.io.model_file import ModelFile
+from tuplet.io.model_file import BUILT_IN, ModelFile, read_model
 from tuplet.photos.calibration import calibrated
 from tuplet.photos.fields import EMPTY, OPTIONAL, Field, chain_order
 
@@ -154,6 +154,11 @@ class PhotoModel:
             metadata["most_emptiness"],
             metadata["training"],
         )
+
+
+@cache
+def built_in_model() -> PhotoModel:
+    return PhotoModel.from_file(read_model(BUILT_IN / "annotator.safetensors", KIND))
 
 
 def _may_be_empty(field: Field) -> bool:
