@@ -81,7 +81,7 @@ def table_one(features, vectors_of):
     systems, settings = {}, {}
     for name, system, grid in (
         ("SPred", lambda C: SPred(C).fit(X, training.named).predict_top_k(G).labels, {"C": [0.03, 0.1, 0.3, 1, 3]}),
-        ("KCCA", kcca, {"n_components": [96, 320], "shrinkage": [0.01, 0.1]}),
+        ("KCCA", kcca, {"n_components": [32, 96, 320, 1000], "shrinkage": [0.01, 0.1, 0.5]}),
     ):
         systems[name], settings[name] = tuned(system, list(ParameterGrid(grid))[: size(None, 1)])
     models = {kind: crf([kind] * 3) for kind in ("ind", "scwr", "ser")}

@@ -43,7 +43,7 @@ def partial_labels():
             return Score.ratio(right)
 
         ours = accuracy(lambda X, S, test: CandidateRanker().fit(X, S).predict(test))
-        grid = list(product((False, True), (1e-2, 1e-1, 1), (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)))[: size(None, 1)]
+        grid = list(product((False, True), (1e-2, 1e-1, 1, 3), (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)))[: size(None, 1)]
         tried = {setting: accuracy(proden, *setting) for setting in grid}
         best = max(tried, key=lambda setting: tried[setting].value)
         scores = {

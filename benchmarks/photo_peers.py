@@ -43,7 +43,9 @@ def linear_probe(training):
     def system(alpha, binary, product):
         return _top_five(training, [np.log(s.clip(1e-4)) if product else s for s in fitted(alpha, binary)])
 
-    return system, ParameterGrid({"alpha": [0.01, 0.03, 0.1, 0.3, 1, 3], "binary": [0, 1], "product": [0, 1]})
+    return system, ParameterGrid(
+        {"alpha": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3], "binary": [0, 1], "product": [0, 1]}
+    )
 
 
 def linear_svms(training):
@@ -72,7 +74,7 @@ def caption_transfer(training):
             found.append([labels for labels, _ in votes.most_common(5)])
         return found
 
-    return system, ParameterGrid({"neighbours": [10, 30, 100, 300], "temperature": [0.05, 0.1, 0.2]})
+    return system, ParameterGrid({"neighbours": [10, 30, 100, 300], "temperature": [0.05, 0.1, 0.2, 0.4, 0.8]})
 
 
 PEERS = {

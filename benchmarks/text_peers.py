@@ -79,13 +79,13 @@ def lightgbm_ranker(train):
     rows = features(corpus, scenarios, lines[order], records[order])
     table = Dataset(rows, order < len(corpus.link_lines), group=(sizes + draws)[sizes > 0], free_raw_data=False)
     shared = {"objective": "lambdarank", "verbose": -1, "seed": 0, "deterministic": True, "force_row_wise": True}
-    models = {leaves: boost(shared | {"num_leaves": leaves}, table, size(200, 5)) for leaves in (8, 48)}
+    models = {leaves: boost(shared | {"num_leaves": leaves}, table, size(600, 5)) for leaves in (3, 8, 48)}
 
     def system(given):
         corpus = Corpus(scenarios := list(read_scenarios(given)), schema)
         rows, found = features(corpus, scenarios, corpus.link_lines, corpus.link_records), {}
         places = np.split(corpus.candidate_places[corpus.link_candidates], cuts := corpus.layout.link_starts[1:-1])
-        for (leaves, model), trees in product(models.items(), (50, 200)):
+        for (leaves, model), trees in product(models.items(), (15, 50, 200, 600)):
             by_line = [np.full(len(s.records), -np.inf) for s in scenarios for _ in s.lines]
             for row, at, values in zip(
                 by_line, places, np.split(model.predict(rows, num_iteration=trees), cuts), strict=True

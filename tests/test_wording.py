@@ -41,13 +41,14 @@ def test_a_searchs_chance_is_its_formula(random_model):
 @pytest.mark.parametrize(("name", "word"), [("locative", "park"), ("predicate", "jog"), ("actor", "kid")])
 def test_skipping_hopeless_photos_changes_no_search(random_model, name, word):
     model, vectors, query = random_model[0], np.random.default_rng(0).normal(0, 5, (400, 8)), {name: [word]}
-    exact, bounds = chances(model, query, vectors), ceilings(model, name, word, vectors)
+    exact = chances(model, query, vectors)
+    bounds = ceilings(model, name, word, model.distributions(vectors).unary[model.place(name)])
     assert (bounds >= exact - 1e-9).all()
     assert (bounds < np.median(exact)).mean() > 0.25
     batches = [(list(rows), vectors[rows]) for rows in np.split(np.arange(400), 100)]
-    assert [match["image"] for match in best_matches(model, query, batches, 40)] == np.argsort(-exact, kind="stable")[
-        :40
-    ].tolist()
+    for asked in (query, {"actor": ["dog"], "predicate": ["sit"]} | query):
+        expected = np.argsort(-chances(model, asked, vectors), kind="stable")[:40]
+        assert [match["image"] for match in best_matches(model, asked, batches, 40)] == expected.tolist()
 
 
 def test_merged_labels_add_up_and_a_dropped_one_changes_no_other(random_model):

@@ -46,7 +46,6 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
     require_extra("photos")
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.io.photo_files import find_photos
     from tuplet.photos import layouts
     from tuplet.photos.annotator import Annotator
 
@@ -56,11 +55,11 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
         refuse(list(tagging), "is for sidecars, and needs --xmp.")
     with Console() as console:
         annotator = Annotator(model, device=options["device"], cluster=options["cluster"], progress=console)
-        found = find_photos(photos, options["exclude"])[: options["limit"]]
         annotator.add(options["add"])
         if options["vocabulary"]:
             annotator.use_vocabulary(options["vocabulary"], options["encoding"])
-        results = annotator.drop(options["drop"]).stream(found, options["k"], given=options["given"])
+        annotator.drop(options["drop"])
+    results = annotator.stream(photos, **{name: options[name] for name in ("k", "given", "exclude", "limit")})
     if options["xmp"]:
         from tuplet.cli.tagging import reported
         from tuplet.photos.sidecars import Sidecars

@@ -20,10 +20,13 @@ class Potentials:
 
     def chain(self, features: Sequence[Matrix]) -> Chain:
         """The distributions for rows with these features, one matrix per field."""
-        unary = [x @ w for x, w in zip(features, self.weights, strict=True)]
-        for scores, bias in zip(unary, self.biases, strict=True):
-            scores += bias
-        return Chain(unary, self.pairwise)
+        return Chain([self.unary(t, x) for t, x in enumerate(features)], self.pairwise)
+
+    def unary(self, t: int, features: Matrix) -> Floats:
+        """Field t's scores, of shape (n, L_t)."""
+        scores = features @ self.weights[t]
+        scores += self.biases[t]
+        return scores
 
     def to_arrays(self) -> dict[str, Floats]:
         arrays = {f"bias.{t}": bias for t, bias in enumerate(self.biases)}

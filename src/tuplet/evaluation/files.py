@@ -10,7 +10,7 @@ from tuplet.evaluation.records import score_alignments, score_parses
 from tuplet.evaluation.scores import score_extraction, score_photos
 from tuplet.evaluation.tuples import scored_fields
 from tuplet.io.photo_files import NameMatcher
-from tuplet.io.tables import read_json_lines
+from tuplet.io.tables import read_objects
 from tuplet.photos.fields import FIELDS
 
 
@@ -22,7 +22,7 @@ class _Entry(NamedTuple):
 
 def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
     """The scores of any command's JSON Lines, and how much of the gold is `unanswered`."""
-    first = next(read_json_lines(predictions), None)
+    first = next(read_objects(predictions), None)
     if first and ("aligned" in first.cells or "records" in first.cells):
         return (score_alignments if "aligned" in first.cells else score_parses)(predictions, gold)
     answers, truth = _read(predictions), [entry for path in gold for entry in _read(path)]
@@ -49,7 +49,7 @@ def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
 
 def _read(path: Path) -> list[_Entry]:
     entries = []
-    for line, cells, _ in read_json_lines(path):
+    for line, cells, _ in read_objects(path):
         try:
             tuples = [written.get("labels", written) for written in cells["tuples"]]
             values = [value or [] for written in tuples for name, value in written.items() if name != "probability"]

@@ -6,14 +6,14 @@ from statistics import fmean
 from typing import Any
 
 from tuplet.errors import InputError
-from tuplet.io.tables import read_json_lines
+from tuplet.io.tables import read_objects
 
 Line = tuple[str, int]  # a scenario's id, and a line of it
 
 
 def _answers(path: Path) -> dict[Line, dict[str, Any]]:
     found: dict[Line, dict[str, Any]] = {}
-    for number, cells, _ in read_json_lines(path):
+    for number, cells, _ in read_objects(path):
         if found.setdefault((str(cells.get("id")), cells.get("line", 0)), cells) is not cells:
             raise InputError(
                 f"{path}, line {number}: the id {cells.get('id')!r} is used twice, so gold cannot be matched."
@@ -23,7 +23,7 @@ def _answers(path: Path) -> dict[Line, dict[str, Any]]:
 
 def _gold(paths: Sequence[Path], key: str) -> Iterator[tuple[str, str, Any, Any]]:
     """Where each is, its id, its text, and its `key`."""
-    rows = ((path, row) for path in paths for row in read_json_lines(path))
+    rows = ((path, row) for path in paths for row in read_objects(path))
     for position, (path, (number, cells, _)) in enumerate(rows):
         if key not in cells:
             raise InputError(f'{path}, line {number}, has no "{key}".')

@@ -85,7 +85,7 @@ def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
         raise InputError(f"{path} is not JSON ({error}). If each line is an object, name it .jsonl.") from error
 
 
-def read_json_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
+def _read_json_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
     with open_text(path, encoding) as lines:
         for number, line in enumerate(lines, start=1):
             if not line.isspace():
@@ -112,13 +112,18 @@ def table_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def read_objects(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
+    """Those of a .json file's list, or of any other file's lines."""
+    if table_suffix(path) == ".json":
+        return iter(object_rows(read_json(path, encoding), path))
+    return _read_json_lines(path, encoding)
+
+
 def read_table(path: Path, is_header: IsHeader, encoding: str = "utf-8-sig") -> Iterator[Row]:
     """The rows of a table. In a delimited file or a workbook, they follow the first row whose keys pass `is_header`."""
     suffix = table_suffix(path)
-    if suffix in _JSON_SUFFIXES:
-        return read_json_lines(path, encoding)
-    if suffix == ".json":
-        return iter(object_rows(read_json(path, encoding), path))
+    if suffix in (*_JSON_SUFFIXES, ".json"):
+        return read_objects(path, encoding)
     if suffix == ".parquet":
         return _read_parquet(path)
     if suffix in _SHEET_SUFFIXES:

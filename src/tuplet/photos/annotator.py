@@ -78,12 +78,18 @@ class Annotator:
         return Results(self.stream(photos, k, given=given, exclude=exclude), layouts.annotations(self.model.fields))
 
     def stream(
-        self, photos: Paths, k: int = 5, *, given: Words | None = None, exclude: Collection[str] = ()
+        self,
+        photos: Paths,
+        k: int = 5,
+        *,
+        given: Words | None = None,
+        exclude: Collection[str] = (),
+        limit: int | None = None,
     ) -> Iterator[Annotation]:
-        """`annotate`, giving results as they come."""
+        """`annotate`, giving results as they come, for the first `limit` photos or for all."""
         if not 1 <= k <= MAX_K:
             raise InputError(f"k is {k}, and must be from 1 to {MAX_K:,}.")
-        found, fixed = find_photos(photos, exclude), by_field(given, self.model.fields)
+        found, fixed = find_photos(photos, exclude)[:limit], by_field(given, self.model.fields)
         model, masks = self._knowing(fixed), {}
         for name, words in fixed.items():
             field = model.fields[name]

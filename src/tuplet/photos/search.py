@@ -11,7 +11,8 @@ from typing import TypedDict
 
 import numpy as np
 
-from tuplet.core.arrays import Floats
+from tuplet.core.arrays import Floats, Ints
+from tuplet.core.chain import Chain
 from tuplet.photos.calibration import calibrated
 from tuplet.photos.model import PhotoModel, rounded
 from tuplet.photos.wording import known
@@ -25,10 +26,18 @@ class Match(TypedDict):
 
 
 def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats, least: float = 0) -> Floats:
-    """For each unit vector, the chance that all of the query's labels apply. One under `least` may be overstated."""
-    chain = model.distributions(vectors)
-    log_partition, marginals, _ = chain.expectations(np.ones(len(vectors)), pairs=False)
-    found, log_lift, asked = np.ones(len(vectors)), -log_partition, {}
+    """For each unit vector, the chance that all of the query's labels apply. One under `least` may be misstated."""
+    found, (rows, chain) = np.zeros(len(vectors)), _hopeful(model, query, vectors, least)
+    found[rows] = _by_labels(model, query, chain)
+    if query.keys() - {"locative"}:
+        rows = np.flatnonzero(found >= least)
+        found[rows[model.emptiness(vectors[rows]) > model.most_emptiness]] *= _IF_UNCERTAIN
+    return found
+
+
+def _by_labels(model: PhotoModel, query: Mapping[str, Sequence[str]], chain: Chain) -> Floats:
+    log_partition, marginals, _ = chain.expectations(np.ones(len(chain)), pairs=False)
+    found, log_lift, asked = np.ones(len(chain)), -log_partition, {}
     for name, words in query.items():
         field, t = model.fields[name], model.place(name)
         groups = {tuple(field.group(known(field, word))) for word in words}
@@ -38,13 +47,26 @@ def chances(model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floa
         asked[t] = np.concatenate(list(groups))
     if len(asked) > 1:
         found *= np.exp(np.minimum(log_lift + chain.narrowed(asked).log_partition(), 0))
-    if query.keys() - {"locative"}:
-        rows = np.flatnonzero(found >= least)
-        found[rows[model.emptiness(vectors[rows]) > model.most_emptiness]] *= _IF_UNCERTAIN
     return found
 
 
-def ceilings(model: PhotoModel, name: str, word: str, vectors: Floats) -> Floats:
+def _hopeful(
+    model: PhotoModel, query: Mapping[str, Sequence[str]], vectors: Floats, least: float
+) -> tuple[Ints, Chain]:
+    """The rows whose chance may reach `least`, and their distributions. Most fall at the first field's scores."""
+    rows, most, potentials = np.arange(len(vectors)), np.ones(len(vectors)), model.potentials
+    unary: dict[int, Floats] = {}
+    for name, words in query.items() if least else ():
+        t = model.place(name)
+        unary[t] = potentials.unary(t, vectors)
+        most *= ceilings(model, name, words[0], unary[t])
+        kept = most >= least
+        rows, vectors, most, unary = rows[kept], vectors[kept], most[kept], {t: u[kept] for t, u in unary.items()}
+    scores = [unary[t] if t in unary else potentials.unary(t, vectors) for t in range(len(model.fields))]
+    return rows, Chain(scores, potentials.pairwise)
+
+
+def ceilings(model: PhotoModel, name: str, word: str, unary: Floats) -> Floats:
     """A bound on one label's chance, from its own field's scores alone.
 
     Putting label j in the place of l changes any tuple's score by at least u_j − u_l − D_j, where D_j is the most that
@@ -52,7 +74,7 @@ def ceilings(model: PhotoModel, name: str, word: str, vectors: Floats) -> Floats
     """
     field, t, potentials = model.fields[name], model.place(name), model.potentials
     links = [*potentials.pairwise[max(t - 1, 0) : t], *(table.T for table in potentials.pairwise[t : t + 1])]
-    unary, share = vectors @ potentials.weights[t] + potentials.biases[t], np.zeros(len(vectors))
+    share = np.zeros(len(unary))
     for label in field.group(known(field, word)):
         favour = sum((table[:, [label]] - table).max(axis=0) for table in links)
         share += np.exp(unary[:, label] - (unary - favour).max(axis=1))
@@ -66,15 +88,7 @@ def best_matches(
     names: list[str] = []
     best = np.zeros(0)
     for more, vectors in batches:
-        rows, most, least = np.arange(len(more)), np.ones(len(more)), best[-1] if len(best) == k else 0
-        for name, words in query.items() if least else ():  # most photos cannot make the list
-            most *= ceilings(model, name, words[0], vectors)
-            hopeful = most >= least
-            rows, vectors, most = rows[hopeful], vectors[hopeful], most[hopeful]
-        names, best = (
-            names + [more[row] for row in rows.tolist()],
-            np.append(best, chances(model, query, vectors, least)),
-        )
+        names, best = names + more, np.append(best, chances(model, query, vectors, best[-1] if len(best) == k else 0))
         order = np.argsort(-best, kind="stable")[:k]
         names, best = [names[row] for row in order.tolist()], best[order]
     return [Match(image=name, probability=rounded(chance)) for name, chance in zip(names, best.tolist(), strict=True)]

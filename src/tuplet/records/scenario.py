@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from tuplet.errors import InputError
-from tuplet.io.tables import read_json_lines
+from tuplet.io.tables import read_objects
 
 MAX_LINE = 10_000  # characters
 MAX_CANDIDATES = 5_000  # per scenario
@@ -37,7 +37,7 @@ Scenarios: TypeAlias = str | os.PathLike[str] | Iterable[Scenario | Mapping[str,
 
 
 def read_scenarios(sources: Scenarios, record_id: str | None = None) -> Iterator[Scenario]:
-    """Scenarios from JSON Lines files, from objects of the same form, or as they are. Gold is not read.
+    """Scenarios from JSON or JSON Lines files, from objects of the same form, or as they are. Gold is not read.
 
     One with no id gets its position. A record's id is its `record_id` value, else its position.
     """
@@ -45,7 +45,7 @@ def read_scenarios(sources: Scenarios, record_id: str | None = None) -> Iterator
     position = 0
     for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
         if isinstance(source, str | os.PathLike):
-            items: Any = ((f"{source}, line {line}", cells) for line, cells, _ in read_json_lines(Path(source)))
+            items: Any = ((f"{source}, line {line}", cells) for line, cells, _ in read_objects(Path(source)))
         else:
             items = [(f"Scenario {position}", source)]
         for where, item in items:
@@ -61,8 +61,8 @@ def read_scenarios(sources: Scenarios, record_id: str | None = None) -> Iterator
 def _scenario(item: Any, position: int, record_id: str | None, known: dict[str, Record]) -> Scenario:
     if not isinstance(item, Mapping):
         raise InputError("a scenario must be an object")
-    text, records = item.get("text"), item.get("records")
-    lines = [text] if isinstance(text, str) else text
+    text, records = item.get("text", False), item.get("records")
+    lines = [text or ""] if isinstance(text, str | None) else text  # a data frame saves a blank as null
     if not (isinstance(lines, list | tuple) and all(isinstance(line, str) for line in lines)):
         raise InputError('"text" must be a string or a list of strings')
     if not (isinstance(records, list | tuple) and all(isinstance(record, Mapping) for record in records)):
