@@ -1,6 +1,7 @@
 """Small closed classes of English words, in lower case."""
 
 import re
+from functools import lru_cache
 
 
 def _words(text: str) -> frozenset[str]:
@@ -43,6 +44,7 @@ BEARINGS = _words("background foreground front side left right center centre mid
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 
 
+@lru_cache(maxsize=100_000)
 def is_word(token: str) -> bool:
     """Whether `token` could be a label: two letters or more, with no digit and no mark but hyphens."""
     return len(token) > 1 and _WORD.fullmatch(token) is not None
