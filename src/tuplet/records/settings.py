@@ -22,7 +22,7 @@ class Settings:
     # The mixture.
     seeded_rounds: int = 2  # with the links held at the first guess
     rounds: int = 12
-    untyped_rounds: int = 2  # before a type may have its own rate of mention
+    untyped_rounds: int = 6  # before a type may have its own rate of mention, and a size of set its own factor
     anchor: float = 0.25  # the power of the first guess that stays in the prior while training
     contexts: int = 50  # the commonest words, each of which has its own say in what follows
     first_weight: float = 0.1  # of a role, against the background's 1
