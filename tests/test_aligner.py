@@ -100,6 +100,13 @@ def test_scenarios_as_a_data_frame_saves_them(aligner, tmp_path):
         aligner.align([{"txet": "sold 50 apples", "records": []}])
 
 
+def test_a_type_field_that_no_record_has(run):
+    Path("a.json").write_text(json.dumps(warehouse(100)).replace('"type"', '"kind"'), encoding="utf-8")
+    assert "(fields of categories: kind, item, to)" in run("align", "a.json", "--type", "knid", status=2).stderr
+    assert "name it with --type" in run("align", "a.json").stderr
+    assert "--type" not in run("align", "a.json", "--type", "kind").stderr
+
+
 def test_the_papers_rules():
     train = warehouse(400)
     records = [{"type": "t1", "item": "B", "to": "q"}, {"type": "t2", "item": "C", "units": 70}]

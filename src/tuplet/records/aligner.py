@@ -19,13 +19,13 @@ from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute, ordered_map
 from tuplet.progress import SILENT, Progress
 from tuplet.records.batches import in_chunks, learning_sample
-from tuplet.records.corpus import Corpus, Explain
+from tuplet.records.corpus import NOTHING, Corpus, Explain
 from tuplet.records.layouts import alignment_layout
 from tuplet.records.links import Known, Links
 from tuplet.records.mixture import Mixture
 from tuplet.records.results import Alignment, Scored, alignments
 from tuplet.records.scenario import MAX_LINE, Scenario, Scenarios, read_scenarios
-from tuplet.records.schema import ID, TYPE, Facts, Schema
+from tuplet.records.schema import CATEGORY, ID, TYPE, Facts, Schema
 from tuplet.records.settings import Settings
 from tuplet.records.training import fit_mixture
 
@@ -137,6 +137,7 @@ class Aligner:
         )
         corpus = Corpus(found, self._schema, or_nothing=self.method == "mixture")
         confirmed = links.among(found, corpus)
+        self._check_types(corpus)
         self._model, self._parser, self._examples = None, None, []
         usable = np.count_nonzero(np.diff(corpus.layout.link_starts) * np.diff(corpus.layout.token_starts))
         self.training = {
@@ -244,6 +245,16 @@ class Aligner:
             model["ranker"] = CandidateRanker.from_state(model["ranker"])
             aligner._model = Ranked(**model)
         return aligner
+
+    def _check_types(self, corpus: Corpus) -> None:
+        if corpus.types.keys() - {NOTHING.type} != {""}:
+            return
+        fields = ", ".join(name for name, kind in self._schema.kinds.items() if kind == CATEGORY) or "none"
+        said = f"No record has the field {self.type_field!r} (fields of categories: {fields})."
+        if self.type_field != TYPE:
+            raise InputError(f"{said}\nName one of those with --type.")
+        if corpus.n_lines >= _FEW_LINES and CATEGORY in self._schema.kinds.values():
+            self.progress.note(f"{said} If one says what kind of record it is, name it with --type.")
 
     def _ignored(self) -> list[str]:
         return [*self.ignore, *filter(None, [self.record_id])]
