@@ -94,8 +94,9 @@ def test_a_text_of_several_lines(aligner):
 
 def test_scenarios_as_a_data_frame_saves_them(aligner, tmp_path):
     scenarios = [*warehouse(3), {"id": 3, "text": None, "records": [{"type": "t2"}]}]
-    (tmp_path / "a.json").write_text(json.dumps(scenarios, indent=2), encoding="utf-8")
-    assert aligner.align(tmp_path / "a.json") == aligner.align([*scenarios[:3], scenarios[3] | {"text": ""}])
+    for text in (json.dumps(scenarios, indent=2), "\n".join(map(json.dumps, scenarios))):
+        (tmp_path / "a.json").write_text(f"\n{text}", encoding="utf-8")
+        assert aligner.align(tmp_path / "a.json") == aligner.align([*scenarios[:3], scenarios[3] | {"text": ""}])
     with pytest.raises(InputError, match='"text" must be'):
         aligner.align([{"txet": "sold 50 apples", "records": []}])
 

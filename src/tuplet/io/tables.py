@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -16,10 +16,10 @@ from tuplet.errors import InputError
 
 MAX_FILE_LINE = 100_000_000  # characters
 
-_JSON_SUFFIXES = (".jsonl", ".ndjson")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
 _SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (*_DELIMITED_SUFFIXES, *_SHEET_SUFFIXES, *_JSON_SUFFIXES, ".json", ".parquet")
+TABLE_SUFFIXES = (*_DELIMITED_SUFFIXES, *_SHEET_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+%?\s*")
 _TITLE_ROWS = 20  # how far down a header may stand
 _decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # NaN could not be written back as JSON
@@ -78,27 +78,35 @@ def open_text(path: Path, encoding: str = "utf-8-sig", longest: int = MAX_FILE_L
 
 def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
     with open_text(path, encoding, 10 * MAX_FILE_LINE) as lines:  # the whole of one is often on one line
-        text = "".join(lines)
+        return _whole_json(lines, path)
+
+
+def _whole_json(lines: Iterable[str], path: Path) -> Any:
+    text = "".join(lines)
     try:
         return _decode(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). If each line is an object, name it .jsonl.") from error
 
 
-def _read_json_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
+def read_objects(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
+    """JSON Lines, or one JSON list. Programs save either under either suffix."""
     with open_text(path, encoding) as lines:
-        for number, line in enumerate(lines, start=1):
-            if not line.isspace():
-                try:
-                    value = _decode(line)
-                except (ValueError, RecursionError) as error:
-                    raise InputError(
-                        f"{path}, line {number}, is not JSON ({getattr(error, 'msg', error)}). "
-                        "Each line must be one object."
-                    ) from error
-                if not isinstance(value, dict):
-                    raise InputError(f"{path}, line {number}, is not a JSON object. Each line must be one.")
-                yield _row(number, value)
+        filled = ((number, line) for number, line in enumerate(lines, start=1) if not line.isspace())
+        for place, (number, line) in enumerate(filled):
+            if not place and line.lstrip().startswith("["):
+                yield from object_rows(_whole_json(chain([line], lines), path), path)
+                return
+            try:
+                value = _decode(line)
+            except (ValueError, RecursionError) as error:
+                reason = getattr(error, "msg", error)
+                raise InputError(
+                    f"{path}, line {number}, is not JSON ({reason}). Each line must be one object."
+                ) from error
+            if not isinstance(value, dict):
+                raise InputError(f"{path}, line {number}, is not a JSON object. Each line must be one.")
+            yield _row(number, value)
 
 
 def object_rows(objects: Any, path: Path) -> list[Row]:
@@ -112,17 +120,10 @@ def table_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_objects(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
-    """Those of a .json file's list, or of any other file's lines."""
-    if table_suffix(path) == ".json":
-        return iter(object_rows(read_json(path, encoding), path))
-    return _read_json_lines(path, encoding)
-
-
 def read_table(path: Path, is_header: IsHeader, encoding: str = "utf-8-sig") -> Iterator[Row]:
     """The rows of a table. In a delimited file or a workbook, they follow the first row whose keys pass `is_header`."""
     suffix = table_suffix(path)
-    if suffix in (*_JSON_SUFFIXES, ".json"):
+    if suffix in _JSON_SUFFIXES:
         return read_objects(path, encoding)
     if suffix == ".parquet":
         return _read_parquet(path)
