@@ -262,6 +262,7 @@ def test_robocup(data):
         line for path in files for line in Aligner().fit([other for other in files if other != path]).align(path)
     ]
     assert f1(answers, [scenario for game in games for scenario in game]) >= 89
+    assert min(f1(Aligner().fit_align(game), game) for game in games) >= 86  # half of one game is small talk
 
 
 def test_past_a_size_it_learns_from_a_sample_and_aligns_the_rest_in_order(monkeypatch):

@@ -29,5 +29,5 @@ class Settings:
     shortlist: int = 6  # records per line, whose subsets are enumerated
 
     # Abstaining.
-    chatter: float = 80.0  # the contrast asked of a line, over the root of the share of lines that describe nothing
-    clear_contrast: float = 100.0  # a median contrast below this lowers what is asked
+    chatter: float = 120.0  # the contrast asked of a line, over the root of the share of lines that describe nothing
+    clear_contrast: float = 50.0  # a median contrast below this lowers what is asked

@@ -93,4 +93,4 @@ def _chatter(contrasts: Floats, settings: Settings) -> float:
         idle = float(np.sum(share / (share + (1 - share) * contrasts)))
         share = (idle + _USUAL_SHARE * _USUAL_LINES) / (len(contrasts) + _USUAL_LINES)
     clarity = min(float(np.median(contrasts)) / settings.clear_contrast, 1.0)
-    return settings.chatter * share**0.5 * clarity**2
+    return settings.chatter * share**0.5 * clarity**3
