@@ -85,7 +85,7 @@ def lightgbm_ranker(train):
         corpus = Corpus(scenarios := list(read_scenarios(given)), schema)
         rows, found = features(corpus, scenarios, corpus.link_lines, corpus.link_records), {}
         places = np.split(corpus.candidate_places[corpus.link_candidates], cuts := corpus.layout.link_starts[1:-1])
-        for (leaves, model), trees in product(models.items(), (15, 50, 200, 600)):
+        for (leaves, model), trees in product(models.items(), (50, 200, 600)):
             by_line = [np.full(len(s.records), -np.inf) for s in scenarios for _ in s.lines]
             for row, at, values in zip(
                 by_line, places, np.split(model.predict(rows, num_iteration=trees), cuts), strict=True
