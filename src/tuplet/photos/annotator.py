@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 MAX_K = 1000
 _CHUNK = 128  # photos labelled at a time, at k = 5, and sent to a worker at a time
-_SEARCHED = 2048  # photos at a time
+_SEARCHED = 8_000_000  # features and scores at a time, so about 4,000 photos
 
 
 class Annotation(Labelling):
@@ -110,7 +110,8 @@ class Annotator:
         if not query or k < 1:
             raise InputError(f"Ask for 1 photo or more, by one field or more of {', '.join(self.model.fields)}.")
         found, model = find_photos(photos, exclude), self._knowing(query)
-        encoded = batched(self._run(partial(_vectors, self._encoder(model.encoder)), found), _SEARCHED)
+        width = len(model.centre) + sum(len(field.classes) for field in model.chain)
+        encoded = batched(self._run(partial(_vectors, self._encoder(model.encoder)), found), 1 + _SEARCHED // width)
         batches = (([name for name, _ in batch], _stacked(vector for _, vector in batch)) for batch in encoded)
         return Results(best_matches(model, query, batches, k), layouts.MATCHES)
 

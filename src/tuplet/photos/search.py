@@ -60,8 +60,8 @@ def _hopeful(
         t = model.place(name)
         unary[t] = potentials.unary(t, vectors)
         most *= ceilings(model, name, words[0], unary[t])
-        kept = most >= least
-        rows, vectors, most, unary = rows[kept], vectors[kept], most[kept], {t: u[kept] for t, u in unary.items()}
+        if (kept := most >= least).sum() < 0.8 * len(rows):  # else copying costs more than it saves
+            rows, vectors, most, unary = rows[kept], vectors[kept], most[kept], {t: u[kept] for t, u in unary.items()}
     scores = [unary[t] if t in unary else potentials.unary(t, vectors) for t in range(len(model.fields))]
     return rows, Chain(scores, potentials.pairwise)
 
