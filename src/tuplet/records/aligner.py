@@ -249,11 +249,11 @@ class Aligner:
     def _check_types(self, corpus: Corpus) -> None:
         if corpus.types.keys() - {NOTHING.type} != {""}:
             return
-        fields = ", ".join(name for name, kind in self._schema.kinds.items() if kind == CATEGORY) or "none"
-        said = f"No record has the field {self.type_field!r} (fields of categories: {fields})."
+        fields = [name for name, kind in self._schema.kinds.items() if kind == CATEGORY]
+        said = f"No record has the field {self.type_field!r} (fields of categories: {', '.join(fields) or 'none'})."
         if self.type_field != TYPE:
             raise InputError(f"{said}\nName one of those with --type.")
-        if corpus.n_lines >= _FEW_LINES and CATEGORY in self._schema.kinds.values():
+        if corpus.n_lines >= _FEW_LINES and len(fields) > 1:
             self.progress.note(f"{said} If one says what kind of record it is, name it with --type.")
 
     def _ignored(self) -> list[str]:
