@@ -101,6 +101,15 @@ def test_scenarios_as_a_data_frame_saves_them(aligner, tmp_path):
         aligner.align([{"txet": "sold 50 apples", "records": []}])
 
 
+def test_a_json_file_may_have_a_longer_line(aligner, tmp_path, monkeypatch):
+    monkeypatch.setattr("tuplet.io.tables.MAX_FILE_LINE", 200)
+    for name in ("a.json", "a.jsonl"):
+        (tmp_path / name).write_text(json.dumps(warehouse(3)), encoding="utf-8")
+    assert len(aligner.align(tmp_path / "a.json")) == 3
+    with pytest.raises(InputError, match="more than 200 characters"):
+        aligner.align(tmp_path / "a.jsonl")
+
+
 def test_a_type_field_that_no_record_has(run):
     Path("a.json").write_text(json.dumps(warehouse(100)).replace('"type"', '"kind"'), encoding="utf-8")
     assert "(fields of categories: kind, item, to)" in run("align", "a.json", "--type", "knid", status=2).stderr

@@ -52,8 +52,9 @@ def cell_text(cell: Any) -> str:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str = "utf-8-sig", longest: int = MAX_FILE_LINE) -> Iterator[Iterator[str]]:
+def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterator[str]]:
     """The lines of a text file, gzipped or not, with their endings."""
+    longest = MAX_FILE_LINE * (10 if table_suffix(path) == ".json" else 1)  # the whole of one is often on one line
 
     def lines(file: TextIO) -> Iterator[str]:
         while line := file.readline(longest + 1):
@@ -77,7 +78,7 @@ def open_text(path: Path, encoding: str = "utf-8-sig", longest: int = MAX_FILE_L
 
 
 def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
-    with open_text(path, encoding, 10 * MAX_FILE_LINE) as lines:  # the whole of one is often on one line
+    with open_text(path, encoding) as lines:
         return _whole_json(lines, path)
 
 
