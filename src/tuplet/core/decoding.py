@@ -8,9 +8,9 @@ O(n T L² k) for a k-best Viterbi.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from tuplet.core.arrays import Floats, Ints
+from tuplet.core.compiling import compiled
 
 _BANDS = (0.4, 1)  # shares of the way from a row's best hope down to its lowest entry
 
@@ -49,7 +49,7 @@ def _max_plus(scores: Floats, columns: Floats) -> Floats:
     return best
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _raise(best: Floats, scores: Floats, columns: Floats, hopes: Floats, least: Floats, most: Floats) -> None:
     """Take into `best` each row's labels whose hope is between these. Four at a time share one pass over the row."""
     taken = np.zeros(len(columns) + 4, np.intp)
@@ -67,7 +67,7 @@ def _raise(best: Floats, scores: Floats, columns: Floats, hopes: Floats, least: 
                 best[row, label] = max(best[row, label], max(left, right))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _extend(totals: Floats, last: Ints, table: Floats, onward: Floats, k: int) -> tuple[Ints, Ints]:
     """Each row's k best (prefix, next label), best first, by insertion. Of equals, the earlier stays ahead."""
     prefixes, labels = np.empty((len(totals), k), np.intp), np.empty((len(totals), k), np.intp)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix
 from tuplet.core.bilinear import Side
+from tuplet.core.compiling import compiled
 
 PairFeatures = Callable[[Ints, Ints], Matrix]
 
@@ -46,7 +46,7 @@ class Pairs:
         return np.repeat(np.tile([True, False], len(self.splits)), sizes)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _gather(starts: Ints, labels: Ints, hidden: Floats, first: Ints, columns: Ints, values: Floats) -> Floats:
     scores = np.zeros(len(labels))
     for row in range(len(starts) - 1):
@@ -56,7 +56,7 @@ def _gather(starts: Ints, labels: Ints, hidden: Floats, first: Ints, columns: In
     return scores
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _scatter(
     starts: Ints, labels: Ints, slopes: Floats, first: Ints, columns: Ints, values: Floats, out: Floats
 ) -> None:
@@ -94,7 +94,7 @@ class Hinge:
         return _hinge(self._pairs.starts, self._pairs.splits, scores, self._rounding)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _hinge(starts: Ints, splits: Ints, scores: Floats, rounding: float) -> tuple[float, Floats]:
     total, slopes = 0.0, np.zeros(len(scores))
     for row in range(len(splits)):
@@ -125,7 +125,7 @@ class CandidateLikelihood:
         return _likelihood(self._pairs.starts, self._pairs.splits, scores + self._log_shares)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _likelihood(starts: Ints, splits: Ints, scores: Floats) -> tuple[float, Floats]:
     total, slopes = 0.0, np.zeros(len(scores))
     for row in range(len(splits)):

@@ -4,10 +4,10 @@ rows that have such pairs. A tie counts as half. `scores`, `gold` and `candidate
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints, Mask
+from tuplet.core.compiling import compiled
 from tuplet.errors import InputError
 
 
@@ -46,7 +46,7 @@ def _risk(scores: Any, above: Mask, below: Mask) -> float:
     return float(np.nanmean(shares))
 
 
-@njit(cache=True)
+@compiled()
 def misordered(starts: Ints, splits: Ints, scores: Floats) -> Floats:
     """For each row, how often a score before its split fails to beat one after. NaN if either side is empty."""
     shares = np.full(len(splits), np.nan)

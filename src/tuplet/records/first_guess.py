@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints
+from tuplet.core.compiling import compiled
 from tuplet.records.corpus import Corpus, Layout
 from tuplet.records.schema import Facts
 from tuplet.records.settings import Settings
@@ -119,7 +119,7 @@ def _credited_words(corpus: Corpus, settings: Settings) -> Floats:
     return credit
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "arcp"})
+@compiled(fastmath={"reassoc", "contract", "arcp"})
 def _share_words(
     scenarios: Ints,
     layout: Layout,

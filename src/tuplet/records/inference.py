@@ -13,16 +13,16 @@ enumerated for each line, and the lines settle their competition by belief propa
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tuplet.core.arrays import Floats, Ints
+from tuplet.core.compiling import compiled
 from tuplet.records.corpus import Layout
 from tuplet.records.slots import Emitters, cell
 
 SILENT, ONCE, FREE = range(3)
 _SWEEPS = 4
 _NEGLIGIBLE = 1e-3  # a subset's posterior
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"})
+_compiled = compiled(nogil=True, fastmath={"reassoc", "contract", "arcp"})
 
 
 class Tokens(NamedTuple):

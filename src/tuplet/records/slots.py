@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints, spread, starts
+from tuplet.core.compiling import compiled
 from tuplet.records.corpus import Corpus, Index, Layout
 from tuplet.records.schema import Facts
 from tuplet.text.spelling import similarity
@@ -65,7 +65,7 @@ class Emitters(NamedTuple):
     cells: Ints
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def relation(said: float, value: float) -> int:
     """−1 if there is none, as when `said` is NaN."""
     difference = said - value
@@ -80,13 +80,13 @@ def relation(said: float, value: float) -> int:
     return NO_DIFFERENCE + int(np.rint(difference))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _key(word: int, said: float, slot: int, value: float) -> int:
     column = word if np.isnan(value) else relation(said, value)
     return -1 if column < 0 else int(np.int64(slot) << 32) | column
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _probe(keys: Ints, key: int) -> int:
     place = ((key * 0x1E3779B97F4A7C15) >> 33) & (len(keys) - 1)
     while keys[place] != key and keys[place] != -1:
@@ -94,14 +94,14 @@ def _probe(keys: Ints, key: int) -> int:
     return place
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def cell(keys: Ints, cells: Ints, word: int, said: float, slot: int, value: float) -> int:
     """The number of a cell. The last, which always holds zeros, stands for none."""
     key = _key(word, said, slot, value)
     return -1 if key < 0 else cells[_probe(keys, key)]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _meet(layout: Layout, part_starts: Ints, slots: Ints, values: Floats, keys: Ints) -> bool:
     """Put every cell's key in the empty table `keys`. False if that would make it more than half full."""
     line_starts, candidate_starts, token_starts, _, records, words, numbers = layout
