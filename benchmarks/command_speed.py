@@ -22,9 +22,9 @@ from benchmarks.flickr import Scores, answers, encoder, gold
 from benchmarks.text_peers import vectorizer
 from benchmarks.texts import part, sample
 from tuplet import Aligner, Annotator, TupleExtractor
-from tuplet.encoders import images
 from tuplet.encoders.cache import cache_folder
-from tuplet.encoders.photo_encoder import PhotoEncoder
+from tuplet.photos.encoder import PhotoEncoder
+from tuplet.photos.files import decoding as decoder
 from tuplet.photos.prompts import text_vectors
 from tuplet.progress import Progress
 
@@ -123,12 +123,12 @@ def approximations():
     exact, paths = flickr.siglip(gold()[0]), [data(f"flickr8k/photos/{name}") for name in names]
     found = {"bfloat16, against transformers' float32": (vectors_of(paths), exact[: len(names)])}
     with tempfile.TemporaryDirectory() as name:
-        side = size(8 * int(224 * images.OVERSAMPLING), 700)  # the smallest that is decoded at 1/8
+        side = size(8 * int(224 * decoder.OVERSAMPLING), 700)  # the smallest that is decoded at 1/8
         for path in paths:
             Image.open(path).resize((side, side), Image.Resampling.BICUBIC).save(Path(name, path.name), quality=92)
         decodes = []
-        for oversampling in (images.OVERSAMPLING, 100):
-            with scratch(), mock.patch.object(images, "OVERSAMPLING", oversampling):
+        for oversampling in (decoder.OVERSAMPLING, 100):
+            with scratch(), mock.patch.object(decoder, "OVERSAMPLING", oversampling):
                 decodes.append(vectors_of([Path(name, path.name) for path in paths]))
     found["JPEGs decoded at 1/8 scale, against whole"] = decodes
     rows = []

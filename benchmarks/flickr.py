@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.common import Score, data, read, size
 from tuplet import TupleExtractor
-from tuplet.encoders.photo_encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.evaluation.scores import photo_scores
 from tuplet.evaluation.tuples import triples
 from tuplet.io.captions import read_captions
+from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.photos.fields import FIELDS
 from tuplet.photos.label_vectors import LabelVectors, parse_kinds
 from tuplet.photos.training import train_model

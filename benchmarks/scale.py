@@ -12,9 +12,9 @@ from benchmarks import flickr
 from benchmarks.command_speed import scratch
 from benchmarks.common import best_time, python, race, size, tuplet, write_lines
 from tuplet import Annotator
-from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.encoders.store import VectorStore
 from tuplet.parallel.maps import batched
+from tuplet.photos.encoder import PhotoEncoder
 
 _FIT = """
 import json, sys, numpy as np

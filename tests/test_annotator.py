@@ -9,11 +9,11 @@ from scipy.special import expit, logit
 import tuplet
 from tuplet import Annotator
 from tuplet.core.potentials import Potentials
-from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.io.captions import read_captions
 from tuplet.io.model_file import BUILT_IN
 from tuplet.photos.archive import read_archive
 from tuplet.photos.calibration import fit_calibration
+from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.fields import Field
 from tuplet.photos.label_vectors import LabelVectors, semantic_equivalence
 from tuplet.photos.model import PhotoModel

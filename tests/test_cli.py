@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from tuplet.encoders.photo_encoder import DEFAULT_ENCODER
+from tuplet.photos.encoder import DEFAULT_ENCODER
 
 
 def lines(result):

@@ -8,11 +8,13 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from tuplet.encoders import images, photo_encoder, runtime
-from tuplet.encoders.photo_encoder import PhotoEncoder
+from tuplet.encoders import runtime
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.encoders.store import VectorStore
 from tuplet.errors import InputError
+from tuplet.photos import encoder as photo_encoder
+from tuplet.photos.encoder import PhotoEncoder
+from tuplet.photos.files import decoding
 from tuplet.progress import Progress
 
 
@@ -23,8 +25,8 @@ def encode(folder, paths):
 @pytest.fixture
 def decoded(monkeypatch):
     """The photos that get decoded."""
-    seen, read = [], images.read_photo
-    monkeypatch.setattr(images, "read_photo", lambda path, geometry: seen.append(path) or read(path, geometry))
+    seen, read = [], decoding.read_photo
+    monkeypatch.setattr(decoding, "read_photo", lambda path, geometry: seen.append(path) or read(path, geometry))
     return seen
 
 

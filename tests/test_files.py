@@ -13,8 +13,8 @@ from tuplet.io import model_file
 from tuplet.io.atomic import replacing
 from tuplet.io.captions import read_captions
 from tuplet.io.model_file import ModelFile, read_model, write_model
-from tuplet.io.photo_files import NameMatcher, find_photos
 from tuplet.io.word_vectors import read_word_vectors
+from tuplet.photos.files.finding import NameMatcher, find_photos
 
 EXPECTED = [("007.jpg", "A dog, wet; runs"), ("NA", 'Un "café"')]
 

@@ -7,10 +7,10 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tuplet.encoders.images import Geometry, read_photo
-from tuplet.encoders.photo_encoder import DEFAULT_ENCODER, PhotoEncoder
+from tuplet.encoders.geometry import Geometry
 from tuplet.encoders.pretrained import Pretrained
-from tuplet.io.images import UnreadablePhotoError
+from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
+from tuplet.photos.files.decoding import UnreadablePhotoError, read_photo
 
 GEOMETRY = Geometry([32, 32], [32, 32], Image.Resampling.BILINEAR)
 

@@ -6,8 +6,8 @@ import json
 import numpy as np
 
 from tuplet import Annotator
-from tuplet.encoders.photo_encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.encoders.pretrained import Pretrained
+from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
 
 
 def score(run, data, folder, *model):

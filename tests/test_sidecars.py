@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tuplet.io.photo_metadata import read_own_caption
+from tuplet.photos.files.metadata import read_own_caption
 from tuplet.photos.sidecars import Sidecars
 
 LIGHTROOM = """<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>

@@ -59,9 +59,9 @@ def train(
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
     from tuplet.evaluation.scores import score_held_out
-    from tuplet.io.photo_files import DEVELOPED_SUFFIXES, RAW_SUFFIXES
     from tuplet.io.tables import TABLE_SUFFIXES
     from tuplet.photos.annotator import Annotator
+    from tuplet.photos.files.finding import DEVELOPED_SUFFIXES, RAW_SUFFIXES
 
     files = [settings[name] for name in ("captions", "vocabulary", "word_vectors")]
     check_output(output, [*files, *settings["tuples"], extractor, *photos], suffixes=())

@@ -15,7 +15,7 @@ def untag(photos: tuple[str, ...], exclude: tuple[str, ...], dry_run: bool) -> N
     require_extra("photos")
     from tuplet.cli.console import Console
     from tuplet.cli.tagging import reported
-    from tuplet.io.photo_files import find_photos
+    from tuplet.photos.files.finding import find_photos
     from tuplet.photos.sidecars import Sidecars
 
     found = find_photos(photos, exclude)

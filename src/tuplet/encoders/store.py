@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tuplet.encoders.cache import cache_folder
 from tuplet.errors import TupletError
-from tuplet.io.photo_files import absolute
+from tuplet.io.paths import absolute
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-from tuplet.encoders.images import Geometry
+from tuplet.encoders.geometry import Geometry
 from tuplet.encoders.networks import Built, load_pretrained
 from tuplet.errors import InputError
 

@@ -9,9 +9,9 @@ from tuplet.errors import InputError
 from tuplet.evaluation.records import score_alignments, score_parses
 from tuplet.evaluation.scores import score_extraction, score_photos
 from tuplet.evaluation.tuples import scored_fields
-from tuplet.io.photo_files import NameMatcher
 from tuplet.io.tables import read_objects
 from tuplet.photos.fields import FIELDS
+from tuplet.photos.files.finding import NameMatcher
 
 
 class _Entry(NamedTuple):

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from tuplet.core.arrays import Floats, Mask
-from tuplet.encoders.photo_encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.errors import InputError, require_extra
 from tuplet.io.model_file import read_model, write_model
-from tuplet.io.photo_files import Paths, absolute, as_list, find_photos
+from tuplet.io.paths import Paths, absolute, as_list
 from tuplet.io.results import Results
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute
 from tuplet.photos import layouts, wording
+from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
+from tuplet.photos.files.finding import find_photos
 from tuplet.photos.model import KIND, Labelling, PhotoModel, built_in_model
 from tuplet.photos.prompts import text_vectors
 from tuplet.photos.search import Match, best_matches

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from tuplet.core.arrays import Floats, Matrix
-from tuplet.encoders.photo_encoder import PhotoEncoder
 from tuplet.errors import InputError
 from tuplet.io.word_vectors import read_word_vectors
+from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.fields import check_field
 from tuplet.photos.model import built_in_model
 from tuplet.photos.prompts import centred, prompts, text_vectors

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tuplet.core.arrays import Floats
-from tuplet.encoders.photo_encoder import PhotoEncoder
+from tuplet.photos.encoder import PhotoEncoder
 
 # A predicate goes in as its -ing form. Two prompts gain nearly all that seven do.
 _PROMPTS = {

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.io.atomic import replacing
-from tuplet.io.images import UnreadablePhotoError
-from tuplet.io.photo_metadata import beside, read_embedded
-from tuplet.io.xmp import NotXmpError, Packet
+from tuplet.photos.files.decoding import UnreadablePhotoError
+from tuplet.photos.files.metadata import beside, read_embedded
+from tuplet.photos.files.xmp import NotXmpError, Packet
 from tuplet.progress import SILENT, Progress
 
 ROOT = "Tuplet"

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 
 from tuplet.errors import InputError
 from tuplet.io.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
-from tuplet.io.images import UnreadablePhotoError
-from tuplet.io.photo_files import NameMatcher, absolute
-from tuplet.io.photo_metadata import read_own_caption
+from tuplet.io.paths import absolute
 from tuplet.io.tables import column_key
 from tuplet.io.tuple_files import Written, labels_of, read_tuples
 from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
+from tuplet.photos.files.decoding import UnreadablePhotoError
+from tuplet.photos.files.finding import NameMatcher
+from tuplet.photos.files.metadata import read_own_caption
 from tuplet.progress import Progress
 
 File: TypeAlias = str | os.PathLike[str]

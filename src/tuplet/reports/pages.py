@@ -44,7 +44,7 @@ def render_inspection(report: Mapping[str, Any]) -> Iterator[str]:
 def _with_thumbnail(result: Mapping[str, Any]) -> dict[str, Any]:
     from PIL import Image
 
-    from tuplet.io.images import UnreadablePhotoError, opened, upright
+    from tuplet.photos.files.decoding import UnreadablePhotoError, opened, upright
 
     try:
         with opened(result["image"]) as photo:

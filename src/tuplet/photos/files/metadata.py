@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from PIL import ExifTags, Image, IptcImagePlugin
 
-from tuplet.io.images import UnreadablePhotoError, opened
-from tuplet.io.photo_files import RAW_SUFFIXES
 from tuplet.io.tables import open_text
-from tuplet.io.xmp import NotXmpError, Packet
+from tuplet.photos.files.decoding import UnreadablePhotoError, opened
+from tuplet.photos.files.finding import RAW_SUFFIXES
+from tuplet.photos.files.xmp import NotXmpError, Packet
 
 _CAPTION, _KEYWORDS = (2, 120), (2, 25)  # IPTC's data sets
 

@@ -1,16 +1,10 @@
-"""From a photo's file to the pixels that an encoder takes."""
+"""From a picture to the pixels that an encoder takes."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-
-from tuplet.io.images import opened, upright
-
-# Pixels decoded for each one of the input, along a side. docs/benchmarks.md has what the smaller decode costs.
-OVERSAMPLING = 1.5
 
 
 @dataclass(frozen=True)
@@ -30,9 +24,3 @@ class Geometry:
         left, top = (width - self.size[0]) // 2, (height - self.size[1]) // 2
         resized = image.resize((width, height), self.resample)
         return np.asarray(resized.crop((left, top, left + self.size[0], top + self.size[1])))
-
-
-def read_photo(path: str | os.PathLike[str], geometry: Geometry) -> NDArray[np.uint8]:
-    """The photo as a viewer shows it, fitted to the encoder."""
-    with opened(path) as image:
-        return geometry.fit(upright(image, int(max(geometry.size) * OVERSAMPLING)))

@@ -4,28 +4,18 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import translate
 from pathlib import Path, PurePath
 
 from tuplet.errors import InputError
+from tuplet.io.paths import Paths, absolute, as_list
 
 HEIF_SUFFIXES = frozenset(".heic .heif .hif".split())
 RAW_SUFFIXES = frozenset(".arw .cr2 .cr3 .dng .nef .nrw .orf .pef .raf .rw2 .srw".split())
 DEVELOPED_SUFFIXES = HEIF_SUFFIXES | set(".avif .bmp .gif .jfif .jpe .jpeg .jpg .png .tif .tiff .webp".split())
 _NEVER_PHOTOS = frozenset(".3gp .aae .avi .db .ini .m4v .mkv .mov .mp4 .mpg .mts .txt .webm .wmv .xmp".split())
 _HOUSEKEEPING = frozenset({"@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX", "System Volume Information"})
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-def as_list(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def absolute(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
-    here, names = os.getcwd(), (os.fspath(path) for path in paths)
-    return (path if path[:1] == "/" == os.sep else os.path.join(here, path) for path in names)
 
 
 def find_photos(paths: Paths, exclude: Collection[str] = ()) -> list[str]:

@@ -16,7 +16,7 @@ from tuplet.encoders.pretrained import Pretrained
 from tuplet.encoders.runtime import Recipe, Runner, open_runner
 from tuplet.encoders.store import VectorStore
 from tuplet.errors import TupletError, require_extra
-from tuplet.io.photo_files import absolute
+from tuplet.io.paths import absolute
 from tuplet.parallel.maps import batched, ordered_map
 from tuplet.progress import SILENT, Progress
 
@@ -104,8 +104,8 @@ class PhotoEncoder:
 
     def _encode_new(self, photos: Iterable[Encoded]) -> Iterator[Encoded]:
         """Decode on one set of threads while another runs the network."""
-        from tuplet.encoders.images import Geometry, read_photo
-        from tuplet.io.images import UnreadablePhotoError
+        from tuplet.encoders.geometry import Geometry
+        from tuplet.photos.files.decoding import UnreadablePhotoError, read_photo
 
         with self._opening:
             runner = self._photo_runner = self._photo_runner or self._open("photo")

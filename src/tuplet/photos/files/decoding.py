@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from tuplet.io.photo_files import RAW_SUFFIXES
+from tuplet.encoders.geometry import Geometry
+from tuplet.photos.files.finding import RAW_SUFFIXES
 
 MAX_PIXELS = 300_000_000
+# Pixels decoded for each one of the input, along a side. docs/benchmarks.md has what the smaller decode costs.
+OVERSAMPLING = 1.5
 _RAW_TURNS = {3: Image.Transpose.ROTATE_180, 5: Image.Transpose.ROTATE_90, 6: Image.Transpose.ROTATE_270}
 # Pillow knows a file by its content, and would hand some other formats to an outside program.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "HEIF")
@@ -37,6 +41,12 @@ def opened(path: str | os.PathLike[str], *, preview: bool = True) -> Iterator[Im
         raise UnreadablePhotoError(reason) from error
     except Exception as error:  # decoders raise many kinds on damaged files
         raise UnreadablePhotoError(str(error).strip() or type(error).__name__) from error
+
+
+def read_photo(path: str | os.PathLike[str], geometry: Geometry) -> NDArray[np.uint8]:
+    """The photo as a viewer shows it, fitted to the encoder."""
+    with opened(path) as image:
+        return geometry.fit(upright(image, int(max(geometry.size) * OVERSAMPLING)))
 
 
 def upright(image: Image.Image, side: int) -> Image.Image:

@@ -1,0 +1,1 @@
+"""Photos on disk: finding and decoding them, their metadata, and XMP."""
