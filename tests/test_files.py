@@ -122,7 +122,7 @@ def test_damaged_newer_and_other_models_are_refused(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="Upgrade"):
             read_model(path)
     whole = path.read_bytes()
-    for damaged in (whole[:-1] + b"x", whole[:-8], b"", whole.replace(b"[1]", b"[2]")):
+    for damaged in (whole[:-1] + b"x", whole[:-8], b"", whole.replace(b"[1]", b"[2]"), whole.replace(b"F64", b"I64")):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             read_model(path)

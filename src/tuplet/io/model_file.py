@@ -15,7 +15,7 @@ from safetensors.numpy import save
 from tuplet.errors import InputError
 from tuplet.io.atomic import replacing
 
-FORMAT = 1
+FORMAT = 2
 BUILT_IN = Path(__file__).parent.parent / "models"
 
 
@@ -23,12 +23,15 @@ class ModelFile(NamedTuple):
     kind: str
     metadata: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+    format: int = FORMAT  # that it was read from
 
 
-def checksum(arrays: Mapping[str, NDArray[Any]], metadata: Any = None) -> str:
+def checksum(arrays: Mapping[str, NDArray[Any]], metadata: Any = None, format: int = FORMAT) -> str:
     digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode())
     for name in sorted(arrays):
         digest.update(f"{name}{arrays[name].shape}".encode())
+        if format > 1:
+            digest.update(arrays[name].dtype.name.encode())
         digest.update(arrays[name].tobytes())
     return digest.hexdigest()
 
@@ -50,7 +53,7 @@ def read_model(path: str | os.PathLike[str], kind: str | None = None) -> ModelFi
             header = json.loads(file.metadata()["tuplet"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118, as it is no dict
         newer = header["format"] > FORMAT
-        whole = newer or header.pop("sha256") == checksum(arrays, header)
+        whole = newer or header.pop("sha256") == checksum(arrays, header, header["format"])
     except (SafetensorError, KeyError, TypeError, ValueError):
         whole = False
     if not whole:
@@ -61,4 +64,4 @@ def read_model(path: str | os.PathLike[str], kind: str | None = None) -> ModelFi
         )
     if kind not in (None, header["kind"]):
         raise InputError(f"{path} holds a model of kind {header['kind']}, and this needs one of kind {kind}.")
-    return ModelFile(header["kind"], header["model"], arrays)
+    return ModelFile(header["kind"], header["model"], arrays, header["format"])
