@@ -82,6 +82,7 @@ class Aligner:
         self._schema = Schema({})
         self._model: Any = None
         self._examples: list[tuple[str, Facts]] = []
+        self._texts: list[Sequence[str]] = []
         self._parser: Any = None
 
     def fit(self, scenarios: Scenarios, known: Links | Known | None = None) -> Self:
@@ -167,6 +168,7 @@ class Aligner:
         lines = [line for scenario in found for line in scenario.lines]
         pairs = zip(corpus.link_lines[chosen], corpus.link_records[chosen], strict=True)
         self._examples = [(lines[line], corpus.facts[record]) for line, record in pairs]
+        self._texts = [found[number].lines for number in np.unique(corpus.line_scenarios[corpus.link_lines[chosen]])]
         return _scored(corpus, probabilities, chosen, evidence if explain else None)
 
     def _aligned(self, scenarios: Iterable[Scenario], links: Known, explain: bool) -> Iterator[Alignment]:
@@ -272,7 +274,7 @@ class Aligner:
         if isinstance(self._parser, dict):
             self._parser = Parser(**self._parser)
         elif self._parser is None and self._examples:
-            self._parser, self._examples = fit_parser(self._examples, self.progress), []
+            self._parser, self._examples = fit_parser(self._examples, self._texts, self.progress), []
         return self._parser
 
     def _read(self, scenarios: Scenarios) -> Iterator[Scenario]:

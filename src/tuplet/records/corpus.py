@@ -53,6 +53,7 @@ class Corpus:
     def __init__(
         self, scenarios: Sequence[Scenario], schema: Schema, words: Iterable[Any] = (), or_nothing: bool = False
     ) -> None:
+        self.schema = schema
         self.words = Index(words or ["<start>", "<number>"])
         self.classes = Index()  # (type, the fields where a candidate holds its scenario's majority value)
         self.majorities: list[dict[tuple[str, str], int]] = []

@@ -34,6 +34,12 @@ def commonest(rows: Iterable[Iterable[Any]], most: int, least: int = 1) -> list[
     return sorted((key for key in counts if counts[key] >= least), key=lambda key: (-counts[key], key))[:most]
 
 
+def shared_ngrams(texts: Iterable[Iterable[str]], most: int) -> list[str]:
+    """The commonest n-grams of texts, each given as its lines. One that a single text has may be private."""
+    by_text = ({gram for line in lines for gram in ngrams(line)} for lines in texts)
+    return commonest(by_text, most, least=2) or ["^"]
+
+
 def indicators(rows: Iterable[Iterable[Any]], keys: Sequence[Any]) -> sparse.csr_array:
     """A row for each collection, with a 1 for each of `keys` that it has."""
     columns = Index(keys)

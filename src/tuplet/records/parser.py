@@ -18,7 +18,7 @@ from tuplet.core.arrays import Floats, Matrix
 from tuplet.core.potentials import Potentials
 from tuplet.estimators.chain_crf import ChainCRF
 from tuplet.progress import Progress
-from tuplet.records.features import commonest, indicators, ngrams
+from tuplet.records.features import commonest, indicators, ngrams, shared_ngrams
 from tuplet.records.schema import Facts
 from tuplet.text.terms import terms
 
@@ -123,8 +123,8 @@ def _fit(X: Any, y: Any, **settings: Any) -> Potentials:
         return ChainCRF(tol=0.01, max_iter=80, **settings).fit(X, y).potentials_
 
 
-def fit_parser(examples: Sequence[tuple[str, Facts]], progress: Progress) -> Parser:
-    """Learn from lines and the records that they were aligned with."""
+def fit_parser(examples: Sequence[tuple[str, Facts]], texts: Iterable[Sequence[str]], progress: Progress) -> Parser:
+    """Learn from lines and the records that they were aligned with. `texts` holds the same lines, by text."""
     examples = examples[:: 1 + len(examples) // _MOST_EXAMPLES]
     lines, values = [line for line, _ in examples], [dict(facts.categories) for _, facts in examples]
     by_type: dict[str, list[int]] = defaultdict(list)
@@ -132,7 +132,10 @@ def fit_parser(examples: Sequence[tuple[str, Facts]], progress: Progress) -> Par
     for row, (_, facts) in enumerate(examples):
         by_type[facts.type].append(row)
         fields[facts.type] |= values[row]
-    parser = Parser(commonest(map(ngrams, lines), _MOST_WEIGHTS // 10), {}, {}, _copies(examples))
+    grams = shared_ngrams(texts, _MOST_WEIGHTS // 10)
+    markers = {0, *grams}
+    copies = {key: field for key, field in _copies(examples).items() if key[1] in markers}
+    parser = Parser(grams, {}, {}, copies)
     X = indicators(map(ngrams, lines), parser.ngrams)
     targets: dict[Any, dict[int, str]] = {None: {row: facts.type for row, (_, facts) in enumerate(examples)}}
     for kind, rows in by_type.items():

@@ -12,7 +12,15 @@ from tuplet.core.arrays import Floats, Ints, Mask
 from tuplet.estimators.candidate_ranker import CandidateRanker
 from tuplet.progress import Progress
 from tuplet.records.corpus import Corpus, Index
-from tuplet.records.features import PairFeatures, commonest, indicators, ngrams, placed_ngrams, record_keys
+from tuplet.records.features import (
+    PairFeatures,
+    commonest,
+    indicators,
+    ngrams,
+    placed_ngrams,
+    record_keys,
+    shared_ngrams,
+)
 from tuplet.records.scenario import MAX_CANDIDATES, Record, Scenario
 from tuplet.records.schema import Schema
 from tuplet.text.terms import value_terms
@@ -97,17 +105,13 @@ def _mask(corpus: Corpus, lines: Ints, records: Ints) -> sparse.csr_array:
 def unfitted(corpus: Corpus, scenarios: Sequence[Scenario], ranker: CandidateRanker) -> Ranked:
     """The vocabularies of a training corpus."""
     keys = commonest(map(record_keys, corpus.facts), _MOST_RECORD_FEATURES)
-    grams = commonest((ngrams(line) for scenario in scenarios for line in scenario.lines), _MOST_WEIGHTS // len(keys))
+    grams = shared_ngrams((scenario.lines for scenario in scenarios), _MOST_WEIGHTS // len(keys))
     numeric = sorted({(facts.type, field) for facts in corpus.facts for field, _ in facts.numbers})
     categorical = sorted({field for facts in corpus.facts for field, _ in facts.categories})
     layout = corpus.layout
     sample = np.random.default_rng(ranker.random_state).permutation(len(layout.records))[:MAX_CANDIDATES]
-    _, first, counts = np.unique(layout.records[sample], return_index=True, return_counts=True)
-    owners = np.searchsorted(layout.candidate_starts, sample[first], side="right") - 1
-    pool = [
-        scenarios[owner].records[place]
-        for owner, place in zip(owners, corpus.candidate_places[sample[first]], strict=True)
-    ]
+    records, counts = np.unique(layout.records[sample], return_counts=True)
+    pool = [corpus.schema.record(corpus.facts[record]) for record in records]
     return Ranked(ranker, grams, keys, numeric, categorical, pool, counts)
 
 

@@ -92,3 +92,10 @@ class Schema:
             else:
                 found[CATEGORY if kind == NUMBER else kind].append((field, str(value)))
         return Facts(kind_of_record, tuple(found[CATEGORY]), tuple(found[NUMBER]), tuple(found[TEXT]))
+
+    def record(self, facts: Facts) -> Record:
+        """A record with these facts, and no other field."""
+        record: dict[str, list[Any]] = {self.type_field: [facts.type]}
+        for field, value in (*facts.categories, *facts.numbers, *facts.texts):
+            record.setdefault(field, []).append(value)
+        return record

@@ -79,7 +79,16 @@ def fit_mixture(corpus: Corpus, known: Ints, settings: Settings, progress: Progr
         model.cell_keys[kept],
         model.counts._replace(cells=np.append(model.counts.cells[:-1][kept], 0)),
     )
+    model.words = _without_private_words(corpus)
     return model, probabilities, explain
+
+
+def _without_private_words(corpus: Corpus) -> list[Term]:
+    """The vocabulary, with a placeholder for each word or number that only one text has."""
+    token_scenarios = np.repeat(corpus.line_scenarios, np.diff(corpus.layout.token_starts))
+    sightings = np.unique(token_scenarios << 32 | corpus.layout.words)
+    texts = np.bincount(sightings & 0xFFFFFFFF, minlength=len(corpus.words))
+    return [f"<{number}>" if texts[number] == 1 else word for word, number in corpus.words.items()]
 
 
 def _chatter(contrasts: Floats, settings: Settings) -> float:
