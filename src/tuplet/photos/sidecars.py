@@ -13,6 +13,7 @@ from tuplet.io.atomic import replacing
 from tuplet.photos.files.decoding import UnreadablePhotoError
 from tuplet.photos.files.metadata import beside, read_embedded
 from tuplet.photos.files.xmp import NotXmpError, Packet
+from tuplet.photos.keywords import DEFAULT_THRESHOLD, keywords
 from tuplet.progress import SILENT, Progress
 
 ROOT = "Tuplet"
@@ -35,7 +36,7 @@ class Sidecars:
     A photo whose sidecar cannot be read or written goes to `progress.skip`, and the sidecar stays as it was.
     """
 
-    threshold: float = 0.5
+    threshold: float = DEFAULT_THRESHOLD
     adobe_names: bool = False
     dry_run: bool = False
     progress: Progress = SILENT
@@ -43,13 +44,7 @@ class Sidecars:
 
     def write(self, annotation: Mapping[str, Any]) -> list[Change]:
         """Replace the labels that Tuplet gave this photo before. An uncertain photo gets none."""
-        likely = [
-            (name, scored["label"])
-            for name, labels in annotation["fields"].items()
-            for scored in labels
-            if scored["probability"] >= self.threshold and not annotation["uncertain"]
-        ]
-        return self._update(annotation["image"], likely)
+        return self._update(annotation["image"], keywords(annotation, self.threshold))
 
     def remove(self, photo: str | os.PathLike[str]) -> list[Change]:
         """Take out all that Tuplet wrote. A sidecar that it made, and that holds nothing else, is deleted."""
