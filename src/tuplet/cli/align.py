@@ -10,6 +10,7 @@ from tuplet.cli.options import (
     FILE,
     NEW_FILE,
     brief,
+    check_model_output,
     check_output,
     cluster_option,
     encoding_option,
@@ -18,7 +19,7 @@ from tuplet.cli.options import (
 )
 from tuplet.errors import InputError
 
-_JOINING = ("text", "id", "on", "time", "start", "before", "after", "date_order", "timezone", "encoding")
+_JOINING = ("text", "id", "on", "time", "start", "before", "after", "date_order", "timezone", "time_format", "encoding")
 _LEARNING = ("train", "save", "method", "type_field", "ignore", "drop", "rule", "together", "negatives", "C")
 
 
@@ -34,7 +35,7 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @click.argument("files", nargs=-1, required=True, type=FILE, metavar="SCENARIOS...|TEXTS")
 @click.option("--records", type=FILE, help="A table of records, to join with the table TEXTS.")
 @click.option("--on", metavar="COL[=COL]", multiple=True, help="A key column of both tables.")
-@click.option("--time", metavar="COL[=COL]", help="The time column of both tables: numbers or timestamps.")
+@click.option("--time", metavar="COL[=COL]", help="The time column of both tables, or two, as in Date+Time.")
 @click.option("--start", metavar="COL", help="Where records are spans, the column where they start.")
 @click.option(
     "--before", metavar="SPAN", default="5", help="How long before a text a record may be. Timestamps need a unit: 2h."
@@ -42,6 +43,7 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @click.option("--after", metavar="SPAN", default="0", help="How long after.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 03/04/2025.")
 @click.option("--timezone", metavar="ZONE", help="That of timestamps with none, as in Europe/Paris.")
+@click.option("--time-format", metavar="FORM", multiple=True, help="That of odd times, as in '%d.%m.%y %H%M'.")
 @click.option("--text", metavar="COL", help="The column with the texts.")
 @click.option("--id", metavar="COL", help="The column that names a text. By default, its position.")
 @encoding_option
@@ -94,7 +96,7 @@ def align(
     train, save = options.pop("train"), options.pop("save")
     inputs = [*files, *train, records, known, model]
     check_output(output, inputs)
-    check_output(save, inputs, suffixes=())
+    check_model_output(save, inputs)
     if save and output and save.resolve() == output.resolve():
         raise InputError("--save and -o need different files.")
     if model:
@@ -104,7 +106,7 @@ def align(
     if records:
         if len(files) > 1:
             raise InputError("With --records, give one table of texts.")
-        join = join_tables(files[0], records, record_id=record_id, **joining)
+        join = join_tables(files[0], records, record_id=record_id, progress=console, **joining)
         console.note(join.report)
         if missing := [name for name in options["ignore"] if join.column(name) not in join.names.values()]:
             raise InputError(

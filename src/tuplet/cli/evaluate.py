@@ -21,7 +21,7 @@ from tuplet.cli.options import FILE
     help="JSON Lines: tuples, or scenarios with gold.",
 )
 def evaluate(predictions: Path, more_gold: tuple[Path, ...], gold: tuple[Path, ...]) -> None:
-    """Score the JSON Lines of annotate, extract, align or parse, in percent. A pipe gets one JSON object."""
+    """Score the results of annotate, extract, align or parse, in percent. A pipe gets one JSON object."""
     from tuplet.cli.output import print_table
     from tuplet.evaluation import files
 

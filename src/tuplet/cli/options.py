@@ -108,6 +108,15 @@ def check_output(output: Path | None, inputs: Iterable[str | Path | None], suffi
         raise InputError(f"{output} cannot be written: {folder} is not a folder that you may write in.")
 
 
+def check_model_output(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    """A model may have any name, so a slip could replace any file. It replaces only a model."""
+    from tuplet.io.model_file import looks_like_model
+
+    check_output(output, inputs, suffixes=())
+    if output and output.exists() and output.stat().st_size and not looks_like_model(output):
+        raise InputError(f"{output} exists, and is not a Tuplet model. Choose another name for the model.")
+
+
 def brief(value: str | Mapping[str, Any]) -> str:
     """A text or a record, cut to fit a terminal's column."""
     text = value if isinstance(value, str) else " ".join(f"{field}={held}" for field, held in value.items())

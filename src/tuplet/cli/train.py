@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_output, labels_option, photo_options
-from tuplet.errors import InputError
+from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model_output, labels_option, photo_options
 
 
 @click.command(short_help="Learn a model from captioned photos.")
@@ -59,14 +58,10 @@ def train(
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
     from tuplet.evaluation.scores import score_held_out
-    from tuplet.io.tables import TABLE_SUFFIXES
     from tuplet.photos.annotator import Annotator
-    from tuplet.photos.files.finding import DEVELOPED_SUFFIXES, RAW_SUFFIXES
 
     files = [settings[name] for name in ("captions", "vocabulary", "word_vectors")]
-    check_output(output, [*files, *settings["tuples"], extractor, *photos], suffixes=())
-    if output.exists() and output.suffix.lower() in {".xmp", *TABLE_SUFFIXES, *DEVELOPED_SUFFIXES, *RAW_SUFFIXES}:
-        raise InputError(f"{output} may be an input. Give the model a name such as model.safetensors.")
+    check_model_output(output, [*files, *settings["tuples"], extractor, *photos])
     kinds = dict(setting.rpartition("=")[::2] for setting in label_vectors)
     with Console() as console:
         annotator = Annotator(device=device, cluster=cluster, progress=console)

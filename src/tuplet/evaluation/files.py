@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.errors import InputError
+from tuplet.evaluation.predictions import read_predictions
 from tuplet.evaluation.records import score_alignments, score_parses
 from tuplet.evaluation.scores import score_extraction, score_photos
 from tuplet.evaluation.tuples import scored_fields
-from tuplet.io.tables import read_objects
 from tuplet.photos.fields import FIELDS
 from tuplet.photos.files.finding import NameMatcher
 
@@ -21,8 +21,8 @@ class _Entry(NamedTuple):
 
 
 def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
-    """The scores of any command's JSON Lines, and how much of the gold is `unanswered`."""
-    first = next(read_objects(predictions), None)
+    """The scores of any command's results, and how much of the gold is `unanswered`."""
+    first = next(read_predictions(predictions), None)
     if first and ("aligned" in first.cells or "records" in first.cells):
         return (score_alignments if "aligned" in first.cells else score_parses)(predictions, gold)
     answers, truth = _read(predictions), [entry for path in gold for entry in _read(path)]
@@ -49,7 +49,7 @@ def evaluate(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
 
 def _read(path: Path) -> list[_Entry]:
     entries = []
-    for line, cells, _ in read_objects(path):
+    for line, cells, _ in read_predictions(path):
         try:
             tuples = [written.get("labels", written) for written in cells["tuples"]]
             values = [value or [] for written in tuples for name, value in written.items() if name != "probability"]

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from tuplet.errors import InputError
+from tuplet.evaluation.predictions import read_predictions
 from tuplet.io.tables import read_objects
 
 Line = tuple[str, int]  # a scenario's id, and a line of it
@@ -13,7 +14,7 @@ Line = tuple[str, int]  # a scenario's id, and a line of it
 
 def _answers(path: Path) -> dict[Line, dict[str, Any]]:
     found: dict[Line, dict[str, Any]] = {}
-    for number, cells, _ in read_objects(path):
+    for number, cells, _ in read_predictions(path):
         if found.setdefault((str(cells.get("id")), cells.get("line", 0)), cells) is not cells:
             raise InputError(
                 f"{path}, line {number}: the id {cells.get('id')!r} is used twice, so gold cannot be matched."
@@ -69,9 +70,12 @@ def score_alignments(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:
         pairs += [(answers.get((name, line)), ids) for line, ids in enumerate(lines)]
     unanswered = _matched(pairs, predictions)
     try:
-        return alignment_scores(pairs) | unanswered
+        scores = alignment_scores(pairs) | unanswered
     except (KeyError, TypeError) as error:
         raise InputError(f"{predictions} is not in the format of align ({error!r}).") from error
+    if not any("candidates" in answer for answer in answers.values()):  # a table has only the links
+        del scores["top_k_accuracy"]
+    return scores
 
 
 def score_parses(predictions: Path, gold: Sequence[Path]) -> dict[str, Any]:

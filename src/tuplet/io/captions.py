@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.errors import InputError
+from tuplet.io.cells import cell_text, column_key
+from tuplet.io.grids import Row
 from tuplet.io.tables import (
-    Row,
-    cell_text,
-    column_key,
     find_header,
     object_rows,
     open_text,

@@ -44,6 +44,12 @@ def write_model(path: str | os.PathLike[str], model: ModelFile) -> None:
         file.write(save(arrays, metadata={"tuplet": text}))
 
 
+def looks_like_model(path: Path) -> bool:
+    """Whether a file starts as a model does, though the rest may be damaged."""
+    with path.open("rb") as file:
+        return file.read(64)[8:].startswith(b'{"__metadata__":{"tuplet":')
+
+
 def read_model(path: str | os.PathLike[str], kind: str | None = None) -> ModelFile:
     """The model at `path`, which must be of `kind` if that is given."""
     if not Path(path).is_file():

@@ -4,17 +4,28 @@ import csv
 import html
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from tuplet.io.atomic import replacing
+from tuplet.io.cells import guarded, unguarded
+from tuplet.io.grids import Row
+from tuplet.io.tables import JSON_SUFFIXES, read_table, table_suffix
 from tuplet.parallel.maps import batched
 
 Result = TypeVar("Result")
 
 _IN_A_NOTEBOOK = 300  # results. A notebook's file holds all that it shows.
-json_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+_strict_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False, default=str).encode
+
+
+def json_text(value: Any) -> str:
+    """JSON has no infinity and no NaN, so they are written as null."""
+    try:
+        return _strict_json(value)
+    except ValueError:
+        return _strict_json(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None))
 
 
 class Layout(NamedTuple):
@@ -70,17 +81,20 @@ def write_text(parts: Iterable[str], file: BinaryIO) -> None:
     file.writelines(part.encode(errors="backslashreplace") for part in parts)
 
 
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def read_result_rows(path: Path, wanted: Collection[str], encoding: str = "utf-8-sig") -> Iterator[Row]:
+    """The rows of a file that Tuplet may have written, under a header that has one of the `wanted` columns."""
+    rows = read_table(path, lambda keys: any(key in keys for key in wanted), encoding)
+    if table_suffix(path) in (*JSON_SUFFIXES, ".parquet"):
+        return rows
+    return (row._replace(cells={key: unguarded(cell) for key, cell in row.cells.items()}) for row in rows)
 
 
 def _write_csv(layout: Layout, rows: Iterable[tuple[Any, ...]], file: BinaryIO) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
     try:
         writer = csv.writer(text)
-        writer.writerow(map(_inert, layout.columns))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerow(map(guarded, layout.columns))
+        writer.writerows(map(guarded, row) for row in rows)
     finally:
         text.detach()
 

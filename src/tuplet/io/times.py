@@ -1,99 +1,193 @@
-"""Read a column of times: numbers, or timestamps however they are spelt."""
+"""Read columns of times onto one scale: numbers, or timestamps however they are spelt."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cached_property
+from datetime import UTC, datetime, timedelta, tzinfo
+from enum import Enum
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tuplet.errors import InputError
+from tuplet.io.timestamps import NO_DATE, ORDERS, AmbiguousError, evident_order, parse_timestamp
 
-ORDERS = ("dmy", "mdy", "ymd")
-NUMBER, LOCAL, ZONED, CLOCK = "a number", "a timestamp with no zone", "a timestamp with a zone", "a time with no date"
+DAY = 86_400  # seconds
 
 _NUMERAL = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d\d?)?")
-_ALL_DIGITS = re.compile(r"(?<![\d:.+/-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")  # 03/04/2025
-_DAYS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # a text that leaves part of its date out reads differently on each
+_COMPACT = re.compile(r"((?:19|20)\d{6}(?:\d{4}|\d{6})?)(?:\.0+)?")  # 20250403, or with 1405 or 140500 after it
+_COMPACT_FORMS = {8: ("%Y%m%d", DAY), 12: ("%Y%m%d%H%M", 60), 14: ("%Y%m%d%H%M%S", 1)}  # and the last digit's seconds
+_UNIX_YEARS = (1e8, 1e10)  # 1973 to 2286, in seconds
+_SERIAL_YEARS = (20_000, 80_000)  # 1954 to 2119, in a spreadsheet's days
+_SERIAL_START = datetime(1899, 12, 30)
+
+
+class Kind(Enum):
+    NUMBER = "a number"
+    LOCAL = "a timestamp with no zone"
+    ZONED = "a timestamp with a zone"
+    CLOCK = "a time with no date"
+
+
+_DATED = {Kind.LOCAL, Kind.ZONED}
+
+
+class Time(NamedTuple):
+    kind: Kind
+    value: float  # in seconds, unless it is a number
+
+
+class Column(NamedTuple):
+    source: str  # the table's name, for messages
+    lines: Sequence[int]
+    texts: Sequence[str]
+
+    def place(self, text: str) -> str:
+        return f"{self.source}, line {self.lines[self.texts.index(text)]}: {text!r}"
 
 
 @dataclass
 class Times:
-    """Reads columns that must be comparable. `order` settles 03/04/2025, and `zone` is that of times with none."""
+    """Columns that can be compared."""
+
+    kind: Kind
+    columns: list[list[float | None]]  # None for a cell that is blank, or is no time
+    bare_unit: float | None  # what a duration of 1, with no unit, means, where it means something
+
+
+@dataclass
+class TimeReader:
+    """`order` settles 03/04/2025, `zone` is that of times with none, and `formats` are tried first, by strptime."""
 
     order: str | None = None
     zone: str | None = None
-    kinds: dict[str, str] = field(default_factory=dict)  # an example of each kind met
+    formats: Sequence[str] = ()
+    _zone: tzinfo | None = field(init=False, default=None)
 
-    def read(self, texts: Sequence[str], places: Sequence[str]) -> list[float | None]:
-        """Numbers, or seconds; None for a blank. `places` say where each text stands."""
+    def __post_init__(self) -> None:
         if self.order not in (None, *ORDERS):
             raise InputError(f"The date order is {self.order!r}. Choose from {', '.join(ORDERS)}.")
-        order = self.order or _evident_order(texts)
-        known: dict[str, float | None] = {"": None}
-        for text, place in zip(texts, places, strict=True):
-            if text not in known:
-                try:
-                    kind, known[text] = self._time(text, order)
-                except InputError as error:
-                    raise InputError(f"{place}: {text!r} {error}") from None
-                except (ValueError, OverflowError):
-                    wanted = "a timestamp such as 2025-04-03 14:05:00" + (f", or a {order} date" if order else "")
-                    raise InputError(f"{place}: {text!r} is neither a number nor {wanted}.") from None
-                self.kinds.setdefault(kind, f"{place}: {text!r}")
-        if len(self.kinds) > 1:
-            lines = ["The times cannot be compared.", *(f"{where} is {kind}." for kind, where in self.kinds.items())]
-            hint = ["Name the missing zone, as in --timezone Europe/Paris."] * (self.kinds.keys() == {LOCAL, ZONED})
-            raise InputError("\n".join(lines + hint))
-        return [known[text] for text in texts]
-
-    @cached_property
-    def _zone(self) -> tzinfo | None:
         try:
-            return ZoneInfo(self.zone) if self.zone else None
+            self._zone = ZoneInfo(self.zone) if self.zone else None
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise InputError(f"cannot be placed in {self.zone!r}. Name a zone such as Europe/Paris or UTC.") from None
+            raise InputError(f"There is no zone {self.zone!r}. Name one such as Europe/Paris or UTC.") from None
 
-    def _time(self, text: str, order: str | None) -> tuple[str, float]:
+    def read(self, columns: Sequence[Column], in_seconds: bool = False) -> Times:
+        """Numbers stand for moments if they are beside timestamps, or if the caller needs them `in_seconds`."""
+        found = [self._read_texts(column) for column in columns]
+        beside_dates = any(_commonest_kind(times) in _DATED for times in found)
+        bare_unit = _compact_unit(found)
+        if beside_dates or in_seconds or bare_unit:
+            found = [self._numbers_as_moments(times, beside_dates) for times in found]
+        found = [_without_strays(times) for times in found]
+        kind = _shared_kind(columns, found)
+        values = [
+            [times[text].value if text in times else None for text in column.texts]
+            for column, times in zip(columns, found, strict=True)
+        ]
+        return Times(kind, values, 1 if kind is Kind.NUMBER else bare_unit)
+
+    def _read_texts(self, column: Column) -> dict[str, Time]:
+        """The time of each text that is one. A few others cost only their own rows."""
+        counts = Counter(filter(None, column.texts))
+        order = self.order or evident_order(counts)
+        times, unread = {}, []
+        for text in counts:
+            try:
+                times[text] = self._time(text, order)
+            except AmbiguousError as error:
+                raise InputError(f"{column.place(text)} {error}") from None
+            except (ValueError, OverflowError):
+                unread.append(text)
+        misspelt = [text for text in unread if any(map(str.isdigit, text))]
+        if unread and (not times or len(misspelt) > len(times)):
+            raise InputError(
+                f"{column.place((misspelt or unread)[0])} is neither a number nor a timestamp with a whole date.\n"
+                'Give its form, as in --time-format "%d/%m/%Y %H:%M".'
+            )
+        return times
+
+    def _time(self, text: str, order: str | None) -> Time:
+        for form in self.formats:
+            with suppress(ValueError, re.error):
+                moment = datetime.strptime(text, form)
+                dated = re.search(r"%[dejxcuw]", form)
+                return self._placed(moment if dated else datetime.combine(NO_DATE, moment.timetz()))
         if _NUMERAL.fullmatch(text):
-            return NUMBER, float(text)
-        try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            moment, other = (_parse(_year_first(text, order), day) for day in _DAYS)
-            if (moment.date(), other.date()) == tuple(day.date() for day in _DAYS) and ":" in text:
-                return CLOCK, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-            if moment != other:
-                raise InputError("is not a whole date. Give the day, the month and the year.") from None
+            return Time(Kind.NUMBER, float(text))
+        return self._placed(parse_timestamp(text, order))
+
+    def _placed(self, moment: datetime) -> Time:
+        if moment.date() == NO_DATE:
+            return Time(Kind.CLOCK, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() % DAY)
         zone = moment.tzinfo or self._zone
-        return ZONED if zone else LOCAL, moment.replace(tzinfo=zone or UTC).timestamp()
+        return Time(Kind.ZONED if zone else Kind.LOCAL, moment.replace(tzinfo=zone or UTC).timestamp())
+
+    def _numbers_as_moments(self, times: dict[str, Time], beside_dates: bool) -> dict[str, Time]:
+        return {
+            text: self._moment(text, time, beside_dates) if time.kind is Kind.NUMBER else time
+            for text, time in times.items()
+        }
+
+    def _moment(self, text: str, number: Time, beside_dates: bool) -> Time:
+        """A date without separators, Unix time, or a spreadsheet's count of days. Any other stays a number."""
+        if compact := _compact_date(text):
+            return self._placed(compact[0])
+        for per_second in (1, 1e3, 1e6, 1e9):
+            if _UNIX_YEARS[0] <= number.value / per_second < _UNIX_YEARS[1]:
+                return Time(Kind.ZONED, number.value / per_second)
+        if beside_dates and _SERIAL_YEARS[0] <= number.value < _SERIAL_YEARS[1]:
+            return self._placed(_SERIAL_START + timedelta(seconds=round(number.value * DAY)))
+        return number
 
 
-def _evident_order(texts: Sequence[str]) -> str | None:
-    """The only order that fits a whole column, as 13/04/2025 shows for its neighbour 03/04/2025."""
-    dates = [(int(m[1]), int(m[3])) for m in map(_ALL_DIGITS.search, set(texts)) if m and len(m[4]) == 4]
-    day_first, month_first = (any(date[place] > 12 for date in dates) for place in (0, 1))
-    return None if day_first == month_first else "dmy" if day_first else "mdy"
+def _compact_date(text: str) -> tuple[datetime, float] | None:
+    """The moment, and the seconds that its last digit counts."""
+    if match := _COMPACT.fullmatch(text):
+        form, unit = _COMPACT_FORMS[len(match[1])]
+        with suppress(ValueError):
+            return datetime.strptime(match[1], form), unit
+    return None
 
 
-def _year_first(text: str, order: str | None) -> str:
-    """Left to itself, dateutil would swap a day and a month that do not fit the order, in silence."""
-    if not (match := _ALL_DIGITS.search(text)):
-        return re.sub(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", text)  # as EXIF writes it
-    if order is None and (int(match[1]) != int(match[3]) or len(match[4]) < 4):
-        raise InputError("could have its day or its month first. Say which: --date-order dmy, mdy or ymd.")
-    parts = dict(zip(order or "dmy", match.group(1, 3, 4), strict=True))
-    date = datetime.strptime(" ".join(map(parts.__getitem__, "ymd")), f"%{'Y' if len(parts['y']) > 2 else 'y'} %m %d")
-    return f"{text[: match.start()]}{date:%Y-%m-%d}{text[match.end() :]}"
+def _compact_unit(columns: Sequence[dict[str, Time]]) -> float | None:
+    """If every time is a date without separators, all of one form, the seconds that their last digit counts."""
+    units = set()
+    for times in columns:
+        for text, time in times.items():
+            if time.kind is not Kind.NUMBER or not (compact := _compact_date(text)):
+                return None
+            units.add(compact[1])
+    return units.pop() if len(units) == 1 else None
 
 
-def _parse(text: str, day: datetime) -> datetime:
-    from dateutil import parser
+def _commonest_kind(times: dict[str, Time]) -> Kind | None:
+    """The kind of more than half of a column, where timestamps with and without a zone count as one."""
+    counts = Counter(Kind.LOCAL if time.kind in _DATED else time.kind for time in times.values())
+    return next((kind for kind, count in counts.items() if 2 * count > len(times)), None)
 
-    def zone(name: str | None, offset: int | None) -> tzinfo | None:
-        if name and offset is None:
-            raise InputError(f"has the zone {name}, which names several. Write its offset, as in -05:00.")
-        return None if offset is None else timezone(timedelta(seconds=offset))
 
-    # dateutil reads GMT+2 as POSIX does, two hours west.
-    return parser.parse(re.sub(r"(?:GMT|UTC)(?=[-+])", "", text), default=day, tzinfos=zone)
+def _without_strays(times: dict[str, Time]) -> dict[str, Time]:
+    """A lone 0 among timestamps is no time."""
+    if (kind := _commonest_kind(times)) is None:
+        return times
+    kinds = _DATED if kind in _DATED else {kind}
+    return {text: time for text, time in times.items() if time.kind in kinds}
+
+
+def _shared_kind(columns: Sequence[Column], found: Sequence[dict[str, Time]]) -> Kind:
+    examples: dict[Kind, str] = {}
+    for column, times in zip(columns, found, strict=True):
+        for text, time in times.items():
+            if time.kind not in examples:
+                examples[time.kind] = f"{column.place(text)} is {time.kind.value}."
+    if len(examples) <= 1:
+        return next(iter(examples), Kind.NUMBER)
+    if examples.keys() == _DATED:
+        advice = "Name the missing zone, as in --timezone Europe/Paris."
+    elif Kind.CLOCK in examples:
+        advice = "If its date is in another column, name both, as in --time Date+Time."
+    else:
+        advice = 'If the number is a timestamp, give its form, as in --time-format "%d%m%Y".'
+    raise InputError("\n".join(["The times cannot be compared.", *examples.values(), advice]))

@@ -2,13 +2,14 @@
 
 import os
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.errors import InputError
 from tuplet.io.captions import IMAGE_COLUMNS, find_column
-from tuplet.io.tables import cell_text, column_key, read_table
+from tuplet.io.cells import cell_text, column_key
+from tuplet.io.results import read_result_rows
 
 _NOT_FIELDS = {"", *IMAGE_COLUMNS, "caption", "rank", "probability", "uncertain", "positions"}
 
@@ -24,10 +25,8 @@ def read_tuples(
     """A row is one tuple, or has a list of "tuples". A cell may hold a list of labels."""
     path = Path(path)
 
-    def is_header(keys: Sequence[str]) -> bool:
-        return any(name in keys for name in [*IMAGE_COLUMNS, *([column_key(image_column)] if image_column else [])])
-
-    if not (rows := list(read_table(path, is_header, encoding))):
+    image_keys = [*IMAGE_COLUMNS, column_key(image_column)] if image_column else IMAGE_COLUMNS
+    if not (rows := list(read_result_rows(path, image_keys, encoding))):
         raise InputError(f"{path} has no rows of tuples under a header.")
     # Beside a caption file, a column named for that file need not be in this one.
     named = image_column if image_column and column_key(image_column) in rows[0].cells else None

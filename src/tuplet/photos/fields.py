@@ -9,7 +9,7 @@ import numpy as np
 
 from tuplet.core.arrays import Floats, starts
 from tuplet.errors import InputError
-from tuplet.io.tables import column_key
+from tuplet.io.cells import column_key
 from tuplet.text.lemmas import noun_label, noun_lemma, verb_lemma
 
 FIELDS = ("predicate", "actor", "locative")  # by default, and as results list them

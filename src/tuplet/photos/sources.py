@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 from tuplet.errors import InputError
 from tuplet.io.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
+from tuplet.io.cells import column_key
 from tuplet.io.paths import absolute
-from tuplet.io.tables import column_key
 from tuplet.io.tuple_files import Written, labels_of, read_tuples
 from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
 from tuplet.photos.files.decoding import UnreadablePhotoError

@@ -1,92 +1,25 @@
 """Make scenarios from two plain tables, joined by key, by a window of time, or both."""
 
 import os
-import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import frexp, isfinite
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from tuplet.errors import InputError
-from tuplet.io.tables import Row, cell_text, column_key, open_text, read_table
-from tuplet.io.times import NUMBER, Times
+from tuplet.io.cells import cell_key, cell_text, column_key
+from tuplet.io.table import Table
+from tuplet.io.tables import open_text
+from tuplet.io.times import TimeReader
+from tuplet.progress import SILENT, Progress
 from tuplet.records.scenario import Scenario
+from tuplet.records.windows import Span, Spans, Windows, read_windows
 
 TEXT_COLUMNS = ("text", "sentence", "comment", "message", "note", "notes", "description", "caption", "body")
-_SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
-
-class Table:
-    """A table's rows, with errors that name the file and the line."""
-
-    def __init__(self, path: str | os.PathLike[str], wanted: Sequence[str], encoding: str) -> None:
-        self.path, keys = Path(path), set(map(column_key, wanted))
-        self.rows = list(read_table(self.path, lambda found: bool(keys & set(found)), encoding))
-        if not self.rows:
-            raise InputError(f"{path} has no rows under a header.")
-        self.names = {key: name for row in self.rows for key, name in row.names.items() if key}
-
-    def key(self, names: Sequence[str], flag: str) -> str:
-        """The first of `names` that is a column."""
-        if found := next((key for key in map(column_key, names) if key in self.names), None):
-            return found
-        raise InputError(
-            f"{self.path} has no {names[0]} column (found: {', '.join(self.names.values())}).\nName one with {flag}."
-        )
-
-    def ids(self, name: str | None, flag: str) -> Sequence[Any]:
-        if name is None:
-            return range(len(self.rows))
-        key, seen = self.key([name], flag), {""}
-        for row in self.rows:
-            if (text := cell_text(row.cells.get(key))) in seen:
-                raise InputError(f"{self.path}, line {row.line}: {name} is {text!r}, and each row needs its own.")
-            seen.add(text)
-        return [_plain(row.cells[key]) for row in self.rows]
-
-    def times(self, name: str, flag: str, reader: Times) -> list[float | None]:
-        key = self.key([name], flag)
-        places = [f"{self.path}, line {row.line}" for row in self.rows]
-        return reader.read([cell_text(row.cells.get(key)) for row in self.rows], places)
-
-
-def _plain(cell: Any) -> Any:
-    """A cell as JSON can hold it."""
-    if isinstance(cell, str):
-        return cell.strip()
-    if isinstance(cell, float) and cell.is_integer():  # a workbook holds every number so
-        return int(cell)
-    return (
-        cell if isinstance(cell, int | list | dict) or (isinstance(cell, float) and isfinite(cell)) else cell_text(cell)
-    )
-
-
-def _duration(given: str | float, flag: str, timestamps: bool) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", str(given).strip())
-    if match and (match[2] in _SECONDS if timestamps and float(match[1]) else timestamps or not match[2]):
-        return float(match[1]) * _SECONDS.get(match[2], 1)
-    need = f"a unit ({', '.join(_SECONDS)}), as in {flag} 2h" if timestamps else f"a plain number, as in {flag} 5"
-    raise InputError(
-        f"{flag} is {given}. The times are {'timestamps' if timestamps else 'numbers'}, so it needs {need}."
-    )
-
-
-class _Spans:
-    """Finds the spans that overlap a window. Those of about one length are kept together, sorted by start."""
-
-    def __init__(self, spans: list[tuple[float, float, int]]) -> None:
-        self._by_length = defaultdict(list)
-        for start, end, row in sorted(spans):
-            self._by_length[2.0 ** frexp(end - start)[1] if end > start else 0].append((start, end, row))
-
-    def overlapping(self, first: float, last: float) -> Iterator[tuple[float, float, int]]:
-        for longest, spans in self._by_length.items():
-            near = spans[bisect_left(spans, (first - longest,)) : bisect_right(spans, (last, float("inf")))]
-            yield from (span for span in near if span[1] >= first)
+Key = tuple[str, ...]
 
 
 def read_lines(path: Path, text: str | None, id: str | None, encoding: str) -> list[dict[str, Any]]:
@@ -99,6 +32,7 @@ def read_lines(path: Path, text: str | None, id: str | None, encoding: str) -> l
     return [
         {"id": name, "line": number, "text": cell_text(line)}
         for name, cell in zip(ids, (row.cells.get(key) for row in table.rows), strict=True)
+        if name is not None
         for number, line in enumerate(cell if isinstance(cell, list) else [cell])
     ]
 
@@ -137,74 +71,77 @@ def join_tables(
     after: str | float = 0,
     date_order: str | None = None,
     timezone: str | None = None,
+    time_format: str | Sequence[str] = (),
     encoding: str = "utf-8-sig",
+    progress: Progress = SILENT,
 ) -> Join:
     """A scenario for each text. `on` and `time` name a column of both tables, or "TEXTS'=RECORDS'".
 
     A record is a candidate if its keys equal the text's, and its time, or its span from `start` to that
     time, overlaps the window from `before` the text's time to `after` it. An empty key or time matches nothing.
     `date_order` is "dmy", "mdy" or "ymd", and `timezone` is that of timestamps that name none.
+    `time_format` is for times that are not understood, in strptime's codes. "Date+Time" reads two columns as one time.
+    A row whose time is none, such as "Pending", goes to `progress.skip`. It keeps its position, and matches nothing.
     """
-    pairs = [(left, right or left) for left, _, right in (name.partition("=") for name in [*on, *filter(None, [time])])]
-    if not pairs or (start and not time):
+    if not (on or time) or (start and not time):
         raise InputError("Say how the tables join: --on COLUMN, --time COLUMN, or both. --start needs --time.")
-    left, right = Table(texts, [pairs[0][0]], encoding), Table(records, [pairs[0][1]], encoding)
-    text_key = left.key([text] if text else TEXT_COLUMNS, "--text")
-    text_ids, record_ids = left.ids(id, "--id"), right.ids(record_id, "--record-id")
-    keys = [[table.key([pair[side]], "--on") for pair in pairs[: len(on)]] for side, table in enumerate((left, right))]
+    key_names = [_both_names(name) for name in ([on] if isinstance(on, str) else on)]
+    time_names = _both_names(time or "")
+    first_names = key_names[0] if key_names else time_names
+    text_table = Table(texts, [first_names[0], *first_names[0].split("+")], encoding)
+    record_table = Table(records, [first_names[1], *first_names[1].split("+")], encoding)
 
-    def key_of(row: Row, side: int) -> tuple[str, ...]:
-        return tuple(cell_text(row.cells.get(key)) for key in keys[side])
-
-    said: list[Any] = [0.0] * len(left.rows)
-    ends: list[Any] = [0.0] * len(right.rows)
-    begins, earlier, later = ends, 0.0, 0.0
+    lines = text_table.texts(text_table.key([text] if text else TEXT_COLUMNS, "--text"))
+    text_ids = text_table.ids(id, "--id", progress)
+    record_ids = record_table.ids(record_id, "--record-id", progress)
+    text_keys = _keys(text_table, [name for name, _ in key_names])
+    record_keys = _keys(record_table, [name for _, name in key_names])
     if time:
-        reader = Times(date_order, timezone)
-        said, ends = left.times(pairs[-1][0], "--time", reader), right.times(pairs[-1][1], "--time", reader)
-        begins = right.times(start, "--start", reader) if start else ends
-        stamped = NUMBER not in reader.kinds
-        earlier, later = _duration(before, "--before", stamped), _duration(after, "--after", stamped)
+        reader = TimeReader(date_order, timezone, [time_format] if isinstance(time_format, str) else time_format)
+        windows = read_windows(text_table, record_table, time_names, start, (before, after), reader, progress)
+    else:
+        windows = Windows.timeless(text_table, record_table)
 
-    groups = defaultdict(list)
-    for place, (row, begin, end) in enumerate(zip(right.rows, begins, ends, strict=True)):
-        if end is not None and all(key := key_of(row, 1)):
-            if begin is not None and begin > end:
-                raise InputError(f"{records}, line {row.line}: the record starts after its time.")
-            groups[key].append((end if begin is None else begin, end, place))
-    spans = {key: _Spans(group) for key, group in groups.items()}
-    found = [
-        {row.names[key]: value for key, cell in row.cells.items() if key and (value := _plain(cell)) != ""}
-        for row in right.rows
-    ]
+    groups: dict[Key, list[Span]] = defaultdict(list)
+    for key, span, name in zip(record_keys, windows.records, record_ids, strict=True):
+        if all(key) and span is not None and name is not None:
+            groups[key].append(span)
+    spans = {key: Spans(group) for key, group in groups.items()}
+    all_records = [record_table.record(row) for row in range(len(record_table.rows))]
+
     scenarios = []
-    for row, name, now in zip(left.rows, text_ids, said, strict=True):
-        group = spans.get(key_of(row, 0)) if now is not None else None
-        # The slack keeps a record on the window's edge, where 0.3 − 0.1 is not quite 0.2.
-        slack = abs(now or 0) * 4e-16
-        near = (
-            sorted(group.overlapping(now - earlier - slack, now + later + slack), key=lambda span: span[2])
-            if group
-            else []
-        )
-        distances = [max(begin - now, now - end, 0) for begin, end, _ in near]
+    for row, (name, line, key) in enumerate(zip(text_ids, lines, text_keys, strict=True)):
+        if name is None:
+            continue
+        distances = windows.distances(row, spans[key]) if key in spans else {}
+        candidates = [all_records[place] for place in distances]
+        candidate_ids = [record_ids[place] for place in distances]
         try:
-            scenarios.append(
-                Scenario(
-                    name,
-                    [cell_text(row.cells.get(text_key))],
-                    [found[s[2]] for s in near],
-                    [record_ids[s[2]] for s in near],
-                    distances,
-                )
-            )
+            scenarios.append(Scenario(name, [line], candidates, candidate_ids, list(distances.values())))
         except InputError as error:
-            raise InputError(f"{texts}, line {row.line}: {error}.") from None
+            raise InputError(f"{text_table.place(row)}: {error}.") from None
+
+    used = [*(column_key(name) for _, name in key_names), *windows.columns]
     if not any(scenario.records for scenario in scenarios):
-        ours, theirs = (
-            {pair[side]: table.rows[0].cells.get(column_key(pair[side])) for pair in pairs}
-            for side, table in enumerate((left, right))
-        )
+        ours = _first_cells(text_table, [name for name, _ in key_names] + time_names[0].split("+"))
+        theirs = _first_cells(record_table, used)
         raise InputError(f"No text has a candidate. The first text has {ours}, and the first record {theirs}.")
-    used = [pair[1] for pair in pairs] + [name for name in (start, record_id) if name]
-    return Join(scenarios, [right.names[column_key(name)] for name in used], right.names)
+    if record_id:
+        used.append(column_key(record_id))
+    return Join(scenarios, [record_table.names[key] for key in used], record_table.names)
+
+
+def _both_names(name: str) -> tuple[str, str]:
+    """A column's name among the texts, and among the records."""
+    in_texts, _, in_records = name.partition("=")
+    return in_texts, in_records or in_texts
+
+
+def _keys(table: Table, names: Sequence[str]) -> list[Key]:
+    columns = [table.texts(table.key([name], "--on")) for name in names]
+    return [tuple(cell_key(column[row]) for column in columns) for row in range(len(table.rows))]
+
+
+def _first_cells(table: Table, names: Sequence[str]) -> dict[str, str]:
+    keys = [column_key(name) for name in names if table.has(name)]
+    return {table.names[key]: cell_text(table.rows[0].cells.get(key)) for key in keys}

@@ -10,7 +10,8 @@ import numpy as np
 
 from tuplet.core.arrays import Ints
 from tuplet.errors import InputError
-from tuplet.io.tables import cell_text, read_table
+from tuplet.io.cells import cell_key, cell_text
+from tuplet.io.results import read_result_rows
 from tuplet.records.corpus import Corpus
 from tuplet.records.scenario import Scenario
 
@@ -18,13 +19,13 @@ Links: TypeAlias = str | os.PathLike[str] | Iterable[tuple[Any, int, Any]]
 
 
 class Known:
-    """(scenario id, line, record id) triples. Ids are compared as text, since a table holds them so."""
+    """(scenario id, line, record id) triples. Ids are compared as a table's keys are."""
 
     def __init__(self, links: Links | None) -> None:
         triples = _read(Path(links)) if isinstance(links, str | os.PathLike) else links or []
         self._links: dict[str, set[tuple[int, str]]] = defaultdict(set)
         for scenario, line, record in triples:
-            self._links[str(scenario)].add((line, str(record)))
+            self._links[cell_key(scenario)].add((line, cell_key(record)))
         self._unused = {(scenario, *link) for scenario, found in self._links.items() for link in found}
 
     @classmethod
@@ -33,15 +34,15 @@ class Known:
         return links if isinstance(links, Known) else cls(links)
 
     def __contains__(self, scenario: Scenario) -> bool:
-        return str(scenario.id) in self._links
+        return cell_key(scenario.id) in self._links
 
     def of(self, scenario: Scenario) -> set[tuple[int, int]]:
         """(line, the record's place among the candidates)."""
-        if not (links := self._links.get(str(scenario.id))):
+        if not (links := self._links.get(cell_key(scenario.id))):
             return set()
-        places = {str(record): place for place, record in enumerate(scenario.record_ids)}
+        places = {cell_key(record): place for place, record in enumerate(scenario.record_ids)}
         found = {(line, record) for line, record in links if record in places and 0 <= line < len(scenario.lines)}
-        self._unused.difference_update([(str(scenario.id), *link) for link in found])
+        self._unused.difference_update([(cell_key(scenario.id), *link) for link in found])
         return {(line, places[record]) for line, record in found}
 
     def among(self, scenarios: Sequence[Scenario], corpus: Corpus) -> Ints:
@@ -63,8 +64,8 @@ class Known:
 
 def _read(path: Path) -> list[tuple[Any, int, Any]]:
     found = []
-    for number, cells, _ in read_table(path, lambda keys: "id" in keys):
-        records, line = cells.get("aligned", [cells.get("record_id")]), cell_text(cells.get("line") or 0)
+    for number, cells, _ in read_result_rows(path, ["id"]):
+        records, line = cells.get("aligned", [cells.get("record_id")]), cell_key(cells.get("line") or 0)
         if not (
             "id" in cells and cells.keys() & {"aligned", "record_id"} and isinstance(records, list) and line.isdecimal()
         ):

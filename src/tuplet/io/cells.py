@@ -1,0 +1,61 @@
+"""One cell of a table: as a column's name, as text, as a key, and as a value that JSON can hold."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+from math import isfinite
+from typing import Any
+
+_WHOLE_NUMBER = re.compile(r"(-?[1-9]\d{0,30}|0)\.0+|-?[1-9](\.\d+)?[eE]\+\d\d")  # perhaps, in the second form
+_MIDNIGHT = re.compile(r"(?<=\d)[T ]0?0:00(:00(\.0+)?)?$")
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+@lru_cache(maxsize=1000)
+def column_key(name: str) -> str:
+    """Headers match whatever their case, padding or word separator."""
+    return "_".join(name.casefold().replace("-", " ").replace("_", " ").split())
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as someone would type it: a spreadsheet holds 7 as 7.0."""
+    if cell is None or cell != cell:
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def cell_key(cell: Any) -> str:
+    """Equal for cells that name one thing, whichever program saved them. 101.0 is 101, and 007 stays as typed."""
+    text = unicodedata.normalize("NFKC", cell_text(cell))
+    if _WHOLE_NUMBER.fullmatch(text) and (number := Decimal(text)) == int(number):
+        return str(int(number))
+    return without_midnight(text)
+
+
+def without_midnight(text: str) -> str:
+    """Spreadsheets and data frames hold a date as its first moment."""
+    return _MIDNIGHT.sub("", text)
+
+
+def json_value(cell: Any) -> Any:
+    """A cell as JSON can hold it. A blank is the empty string."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, list):
+        return [json_value(item) for item in cell]
+    if isinstance(cell, dict):
+        return {name: json_value(item) for name, item in cell.items()}
+    if isinstance(cell, float) and isfinite(cell):
+        return int(cell) if cell.is_integer() else cell
+    return cell if isinstance(cell, int) else cell_text(cell)
+
+
+def guarded(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: Any) -> Any:
+    """Undoes `guarded`, for a CSV file that Tuplet wrote."""
+    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell

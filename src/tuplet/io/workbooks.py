@@ -1,0 +1,96 @@
+"""Find the table in a workbook."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, is_zipfile
+
+from python_calamine import CalamineWorkbook
+
+from tuplet.errors import InputError
+from tuplet.io.grids import TITLE_ROWS, GridRow, HeaderRank, IsHeader, Row, under_header
+
+_LAST_CELL = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_SMALL_AREA = 2_000_000  # cells, at 32 bytes each
+
+Sheet = Callable[[], Iterable[Sequence[Any]]]  # gives its rows, from the first
+
+
+def read_workbook(path: Path, is_header: IsHeader) -> list[Row]:
+    """The rows of the one sheet that has the header, or failing that of the first."""
+    try:
+        with ExitStack() as stack:
+            sheets = _sparse_sheets(path, stack) if _is_sparse(path) else _dense_sheets(path, stack)
+            return _read_table(path, sheets, is_header)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # zip and XML readers raise many kinds on damaged files
+        raise InputError(f"{path} cannot be read as a workbook: {error}") from error
+
+
+def _read_table(path: Path, sheets: dict[str, Sheet], is_header: IsHeader) -> list[Row]:
+    headers = {}
+    for name, rows in sheets.items():
+        top = islice(rows(), TITLE_ROWS)
+        if ranks := [HeaderRank.of(cells, number, is_header) for number, cells in enumerate(top)]:
+            headers[name] = max(ranks)
+    fitting = [name for name, header in headers.items() if header.passes and header.several_columns]
+    if len(fitting) > 1:
+        raise InputError(f"{path} has several sheets that fit ({', '.join(fitting)}). Save the one to use by itself.")
+    if not headers:
+        return []
+    name = max(headers, key=lambda name: headers[name][:2])
+    numbered = islice(enumerate(sheets[name](), start=1), -headers[name].earliness, None)
+    return under_header(path, (GridRow(line, cells) for line, cells in numbered if _is_filled(cells)), is_header)
+
+
+def _is_filled(cells: Sequence[Any]) -> bool:
+    return cells.count("") < len(cells)
+
+
+def _is_sparse(path: Path) -> bool:
+    """Whether a stray cell makes some sheet's area far greater than its content."""
+    if not is_zipfile(path):
+        return False
+    with ZipFile(path) as archive:
+        for part in archive.infolist():
+            if not part.filename.startswith("xl/worksheets/"):
+                continue
+            with archive.open(part) as file:
+                last_cell = _LAST_CELL.search(file.read(4096))
+            if last_cell:
+                letters, height = last_cell.groups()
+                width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+                if width * int(height) > max(_SMALL_AREA, part.file_size):
+                    return True
+    return False
+
+
+def _dense_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
+    """By calamine, which is fast, and holds a sheet's whole area in memory."""
+    book = stack.enter_context(CalamineWorkbook.from_path(path))
+
+    load = lru_cache(maxsize=1)(book.get_sheet_by_name)
+
+    def rows(name: str) -> Iterator[Sequence[Any]]:
+        sheet = load(name, load_merged_cells=False)
+        if sheet.start is not None:
+            yield from sheet.iter_rows()
+
+    return {name: partial(rows, name) for name in book.sheet_names}
+
+
+def _sparse_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
+    """By openpyxl, which is five times slower, and holds one row."""
+    import openpyxl
+
+    stack.enter_context(warnings.catch_warnings(action="ignore"))  # of styles and drawings, which are not read
+    book = stack.enter_context(closing(openpyxl.load_workbook(path, read_only=True, data_only=True)))
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # or each row would be padded to the stray cell's column
+    return {sheet.title: partial(sheet.iter_rows, values_only=True) for sheet in book.worksheets}
