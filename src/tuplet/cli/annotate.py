@@ -61,10 +61,10 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
         annotator.drop(options["drop"])
     results = annotator.stream(photos, **{name: options[name] for name in ("k", "given", "exclude", "limit")})
     if options["xmp"]:
-        from tuplet.cli.tagging import reported
+        from tuplet.cli.tagging import tagged
         from tuplet.photos.sidecars import Sidecars
 
-        sidecars = Sidecars(**tagging, progress=console)
-        results = reported(results, sidecars.write, console, sidecars.dry_run)
+        sidecars = Sidecars(**tagging, progress=console, encoding=options["encoding"])
+        results = tagged(results, sidecars, console)
     fields = annotator.model.fields
     emit(results, layouts.annotations(fields), output, console, ["image", *fields, "probability"], _shown)

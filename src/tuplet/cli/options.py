@@ -55,7 +55,12 @@ def _cluster(context: click.Context, option: click.Parameter, address: str | Non
 cluster_option = click.option(
     "--cluster", metavar="ADDRESS", callback=_cluster, help="A Dask scheduler, whose workers share the work."
 )
-encoding_option = click.option("--encoding", default="utf-8", callback=_encoding, help="The tables' text encoding.")
+encoding_option = click.option(
+    "--encoding",
+    default="utf-8",
+    callback=_encoding,
+    help="That of tables, and of text in and beside photos that is not UTF-8.",
+)
 
 
 def _several(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:

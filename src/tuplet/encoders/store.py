@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tuplet.encoders.cache import cache_folder
 from tuplet.errors import TupletError
-from tuplet.io.paths import absolute
+from tuplet.io.paths import absolute, regular_status
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS vectors (encoder TEXT, digest BLOB, vector BLOB NOT N
 
 def _stamp(file: bytes) -> str:
     """The change time catches editors that put the modification time back."""
-    status = os.stat(file)  # noqa: PTH116
+    status = regular_status(file)
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 

@@ -1,26 +1,33 @@
 """Write a photo's likely labels to its XMP sidecar as keywords, and take them out again.
 
-A sidecar records which plain keywords Tuplet added, and which properties it began, so that only those are ever removed.
+Photo managers prefer a sidecar to the photo, so a new one starts as a copy of all the photo's metadata. It is sealed
+with a digest of itself. While the seal holds, nobody else has changed it, and it is simply made afresh or deleted.
 """
 
+import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import stat
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.io.atomic import replacing
-from tuplet.photos.files.decoding import UnreadablePhotoError
-from tuplet.photos.files.metadata import beside, read_embedded
+from tuplet.io.paths import regular_status
+from tuplet.photos import tagging
+from tuplet.photos.files.beside import RawTwins, beside
+from tuplet.photos.files.keyword_lists import PLAIN, PROPERTIES
+from tuplet.photos.files.metadata import Metadata, read_metadata
+from tuplet.photos.files.opening import UnreadablePhotoError
 from tuplet.photos.files.xmp import NotXmpError, Packet
 from tuplet.photos.keywords import DEFAULT_THRESHOLD, keywords
+from tuplet.photos.tagging import BEGUN, Label
 from tuplet.progress import SILENT, Progress
 
-ROOT = "Tuplet"
-_PLAIN, _ADDED, _BEGUN = "dc:subject", "tuplet:Added", "tuplet:Begun"
-_HIERARCHIES = {"lr:hierarchicalSubject": "|", "digiKam:TagsList": "/"}
-_PROPERTIES = (_PLAIN, *_HIERARCHIES)
-_FILE = "file"  # stands among the begun properties where Tuplet made the sidecar itself
+_SEAL = "tuplet:Digest"
+_BLANK_SEAL = "0" * 32
+# One of these stands among the begun properties where Tuplet made the file: as a copy, or, in 0.1.0, of keywords alone.
+_MADE_AS_COPY, _MADE_BARE = "copy", "file"
 
 
 class Change(NamedTuple):
@@ -29,115 +36,176 @@ class Change(NamedTuple):
     removed: list[str]
 
 
+class _LeftAloneError(Exception):
+    """The message says why."""
+
+
 @dataclass
 class Sidecars:
     """A label is written if its chance reaches `threshold`. With `adobe_names`, a new sidecar is NAME.xmp.
 
-    A photo whose sidecar cannot be read or written goes to `progress.skip`, and the sidecar stays as it was.
+    `encoding` is that of text in photos that is neither UTF-8 nor marked. A sidecar that cannot be read or written, or
+    that would hide some of its photo's metadata, goes to `progress.skip`. `without_keywords` counts the photos that
+    `write` left with none of Tuplet's.
     """
 
     threshold: float = DEFAULT_THRESHOLD
     adobe_names: bool = False
     dry_run: bool = False
     progress: Progress = SILENT
-    _owners: dict[Path, str] = field(default_factory=dict, init=False, repr=False)
+    encoding: str = "utf-8-sig"
+    without_keywords: int = field(default=0, init=False)
+    _owners: dict[Path, Path] = field(default_factory=dict, init=False, repr=False)
+    _twins: RawTwins = field(default_factory=RawTwins, init=False, repr=False)
 
     def write(self, annotation: Mapping[str, Any]) -> list[Change]:
         """Replace the labels that Tuplet gave this photo before. An uncertain photo gets none."""
-        return self._update(annotation["image"], keywords(annotation, self.threshold))
-
-    def remove(self, photo: str | os.PathLike[str]) -> list[Change]:
-        """Take out all that Tuplet wrote. A sidecar that it made, and that holds nothing else, is deleted."""
-        return self._update(os.fspath(photo), [])
-
-    def _update(self, photo: str, labels: Sequence[tuple[str, str]]) -> list[Change]:
-        # a.jpg and a.png cannot both keep their labels in a.xmp.
-        existing = [path for path in beside(photo, ".xmp") if self._owners.get(path, photo) == photo]
-        short = Path(photo).with_suffix(".xmp")
-        fresh = short if self.adobe_names and short not in self._owners else Path(f"{photo}.xmp")
-        changes = []
-        for path in existing or [fresh] * bool(labels):
-            if path.stem == short.stem:
-                self._owners[path] = photo
-            try:
-                changes += self._rewrite(photo, path, labels)
-            except (NotXmpError, UnreadablePhotoError, OSError) as error:  # a full disk is none of these, and stops all
-                self.progress.skip(str(path), getattr(error, "strerror", None) or str(error))
+        changes, tagged = self._update(Path(annotation["image"]), keywords(annotation, self.threshold))
+        self.without_keywords += not tagged
         return changes
 
-    def _rewrite(self, photo: str, path: Path, labels: Sequence[tuple[str, str]]) -> list[Change]:
-        packet = Packet(path.read_bytes() if path.exists() else b"")
-        before, state = _our_labels(packet), _state(packet)
-        if not (labels or before or _BEGUN in packet or _ADDED in packet):
-            return []
-        embedded = read_embedded(photo)
-        begun = packet.values(_BEGUN) + [_FILE] * (not path.exists())
-        _retag(packet, labels, _keywords(embedded.xmp, _PROPERTIES) + [(word,) for word in embedded.keywords], begun)
-        if _state(packet) == state:
-            return []
+    def remove(self, photo: str | os.PathLike[str]) -> list[Change]:
+        """Take out all that Tuplet wrote. A sidecar that it made, and that nobody has added to, is deleted."""
+        return self._update(Path(photo), None)[0]
+
+    def _update(self, photo: Path, labels: Sequence[Label] | None) -> tuple[list[Change], bool]:
+        """The changes, and whether the photo now has a label. With None for `labels`, no trace of Tuplet stays."""
+        changes, tagged = [], False
+        for path, files in self._sidecars_of(photo, create=bool(labels)).items():
+            try:
+                before = _read(path)
+                after = self._revised(path, before, files, labels)
+                if after != before:
+                    self._store(path, after, photo)
+            except (_LeftAloneError, NotXmpError, UnreadablePhotoError, OSError) as error:  # a full disk stops all
+                self.progress.skip(str(path), getattr(error, "strerror", None) or str(error))
+                continue
+            old, new = (tagging.our_labels(Packet(content or b"")) for content in (before, after))
+            tagged = tagged or bool(new)
+            if after != before:
+                changes.append(Change(path, [w for w in new if w not in old], [w for w in old if w not in new]))
+        return changes, tagged
+
+    def _sidecars_of(self, photo: Path, create: bool) -> dict[Path, list[Path]]:
+        """Each sidecar to update, with the files that it speaks for."""
+        short = photo.with_suffix(".xmp")
+        own = [path for path in beside(photo, ".xmp") if self._owners.get(path, photo) == photo]
+        if create and not own:  # a.jpg and a.png cannot both keep their labels in a.xmp
+            own = [short if self.adobe_names and short not in self._owners else Path(f"{photo}.xmp")]
+        twins = self._twins.of(photo)
+        found = {path: [twin] for twin in twins for path in beside(twin, ".xmp") if path.stem == twin.name}
+        for path in own:
+            if path.stem == short.stem:
+                self._owners[path] = photo
+            found[path] = [*twins, photo] if path.stem == short.stem else [photo]
+        return found
+
+    def _revised(
+        self, path: Path, content: bytes | None, files: list[Path], labels: Sequence[Label] | None
+    ) -> bytes | None:
+        """What the sidecar should hold. None is for no file."""
+        packet = Packet(content or b"")
+        if not (labels or tagging.is_tagged(packet)):
+            return content
+        if content is None or _is_sealed(content, packet):
+            return _sealed_copy(self._metadata(files), labels) if labels else None
+        metadata = self._metadata(files)
+        if not _is_bare_and_untouched(packet, metadata):
+            return _edited(content, metadata, labels)
+        if labels and metadata.unread:
+            self.progress.skip(str(path), f"it hid the photo's metadata, so it is removed: {metadata.unread[0]}")
+            return None
+        return _sealed_copy(metadata, labels) if labels else None
+
+    def _metadata(self, files: list[Path]) -> Metadata:
+        """The photo's own, without any of Tuplet's marks that were copied into it."""
+        metadata = read_metadata(files, self.encoding)
+        tagging.take_out_heading(metadata.xmp)
+        for name in (*tagging.RECORDS, _SEAL):
+            metadata.xmp.remove(name)
+        return metadata
+
+    def _store(self, path: Path, content: bytes | None, photo: Path) -> None:
+        if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+            raise _LeftAloneError("it is read-only")
         if self.dry_run:
-            pass
-        elif _FILE in begun and packet.is_empty():
+            return
+        if content is None:
             path.unlink()
-        else:
-            with replacing(path) as file:
-                file.write(bytes(packet))
-        after = _our_labels(packet)
-        return [Change(path, [w for w in after if w not in before], [w for w in before if w not in after])]
+            return
+        with replacing(path, keep_owner=True, as_private_as=photo) as file:
+            file.write(content)
 
 
-def _retag(
-    packet: Packet, labels: Sequence[tuple[str, str]], embedded: list[tuple[str, ...]], begun: list[str]
-) -> None:
-    for name, mark in _HIERARCHIES.items():
-        packet.discard(name, [path for path in packet.values(name) if path.split(mark)[0] == ROOT])
-    # A word of Tuplet's that the user has since filed, or put in the photo, is now theirs.
-    theirs = {path[-1].casefold() for path in _keywords(packet, _HIERARCHIES) + embedded}
-    packet.discard(_PLAIN, [word for word in packet.values(_ADDED) if word.casefold() not in theirs])
-    packet.remove(_ADDED)
-    packet.remove(_BEGUN)
-    if not labels:
-        copies = _spelt(_keywords(packet, [name for name in _PROPERTIES if name not in begun]) + embedded)
-        for name in _PROPERTIES:
-            if name in begun and set(packet.values(name)) <= set(copies[name]):
-                packet.remove(name)
-        return
-    # Photo managers read one of these properties and let it mask the rest, so a new one starts with all keywords.
-    for name, copied in _spelt(_keywords(packet, _PROPERTIES) + embedded).items():
-        if name not in packet:
-            packet.extend(name, copied)
-            begun = [*begun, name]
-    held = {word.casefold() for word in packet.values(_PLAIN)}
-    added = list({label.casefold(): label for _, label in labels if label.casefold() not in held}.values())
-    for name, values in ((_PLAIN, added), (_ADDED, added), (_BEGUN, list(dict.fromkeys(begun)))):
-        if values:
-            packet.extend(name, values)
-    for name, mark in _HIERARCHIES.items():
-        packet.extend(name, [mark.join(part.replace(mark, "-") for part in (ROOT, *label)) for label in labels])
+def _read(path: Path) -> bytes | None:
+    if not os.path.lexists(path):
+        return None
+    regular_status(path)
+    return path.read_bytes()
 
 
-def _keywords(packet: Packet, names: Iterable[str]) -> list[tuple[str, ...]]:
-    """The user's keywords in these properties, each as a path."""
-    found = [
-        tuple(value.split(_HIERARCHIES[name])) if name in _HIERARCHIES else (value,)
-        for name in names
-        for value in packet.values(name)
-    ]
-    return [path for path in found if len(path) == 1 or path[0] != ROOT]
+def _would_hide(metadata: Metadata) -> _LeftAloneError:
+    return _LeftAloneError(f"it would hide some of the photo's metadata, because {metadata.unread[0]}")
 
 
-def _spelt(keywords: list[tuple[str, ...]]) -> dict[str, list[str]]:
-    """The same keywords as each property would hold them."""
-    filed = {part for path in keywords if len(path) > 1 for part in path}
-    paths = [path for path in dict.fromkeys(keywords) if len(path) > 1 or path[0] not in filed]
-    spelt = {name: [mark.join(path) for path in paths] for name, mark in _HIERARCHIES.items()}
-    return {_PLAIN: list(dict.fromkeys(path[-1] for path in keywords)), **spelt}
+def _sealed_copy(metadata: Metadata, labels: Sequence[Label]) -> bytes:
+    if metadata.unread:
+        raise _would_hide(metadata)
+    packet = metadata.xmp
+    packet.extend(BEGUN, [_MADE_AS_COPY])
+    tagging.retag(packet, labels, tagging.their_keywords(packet))
+    packet.put(_SEAL, [_BLANK_SEAL])
+    packet.put(_SEAL, [_digest(bytes(packet))])
+    return bytes(packet)
 
 
-def _our_labels(packet: Packet) -> list[str]:
-    paths = [path.split("|") for path in packet.values("lr:hierarchicalSubject")]
-    return ["=".join(path[1:]) for path in paths if path[0] == ROOT]
+def _is_sealed(content: bytes, packet: Packet) -> bool:
+    return any(_digest(content.replace(seal.encode(), _BLANK_SEAL.encode())) == seal for seal in packet.values(_SEAL))
 
 
-def _state(packet: Packet) -> list[Any]:
-    return [name in packet and sorted(packet.values(name)) for name in (*_PROPERTIES, _ADDED, _BEGUN)]
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[: len(_BLANK_SEAL)]
+
+
+def _has_only_keywords(packet: Packet) -> bool:
+    return packet.is_empty(apart_from=[*PROPERTIES, *tagging.RECORDS])
+
+
+def _is_bare(packet: Packet) -> bool:
+    """Whether Tuplet made it of keywords alone. Another program may since have dropped the record of that."""
+    if BEGUN in packet:
+        return _MADE_BARE in packet.values(BEGUN)
+    has_records = any(name in packet for name in tagging.RECORDS)
+    return not has_records and tagging.is_tagged(packet) and _has_only_keywords(packet)
+
+
+def _is_bare_and_untouched(packet: Packet, metadata: Metadata) -> bool:
+    """Whether it is still no more than Tuplet's labels and the photo's keywords."""
+    if _MADE_BARE not in packet.values(BEGUN) or not _has_only_keywords(packet) or tagging.deleted_words(packet):
+        return False
+    rest = Packet(bytes(packet))
+    tagging.untag(rest, tagging.their_keywords(metadata.xmp))
+    return rest.is_empty()
+
+
+def _edited(content: bytes, metadata: Metadata, labels: Sequence[Label] | None) -> bytes | None:
+    """A sidecar that is not Tuplet's alone keeps all that it has."""
+    packet = Packet(content)
+    in_photo = tagging.their_keywords(metadata.xmp)
+    bare = _is_bare(packet)
+    made = bare or _MADE_AS_COPY in packet.values(BEGUN)
+    if labels and metadata.unread and (bare or not (metadata.has_all_keywords or PLAIN in packet)):
+        raise _would_hide(metadata)
+    packet.remove(_SEAL)
+    if labels is None or not (labels or tagging.deleted_words(packet)):
+        tagging.untag(packet, in_photo)
+        if made and (packet.is_empty() or packet.facts() == metadata.xmp.facts()):
+            return None
+    else:
+        tagging.retag(packet, labels, in_photo)
+    if bare:
+        packet.complete(metadata.xmp)
+        if _MADE_BARE in packet.values(BEGUN) and not metadata.unread:
+            packet.discard(BEGUN, [_MADE_BARE])
+            packet.extend(BEGUN, [_MADE_AS_COPY])
+    return content if packet.facts() == Packet(content).facts() else bytes(packet)

@@ -13,9 +13,8 @@ from tuplet.io.cells import column_key
 from tuplet.io.paths import absolute
 from tuplet.io.tuple_files import Written, labels_of, read_tuples
 from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
-from tuplet.photos.files.decoding import UnreadablePhotoError
 from tuplet.photos.files.finding import NameMatcher
-from tuplet.photos.files.metadata import read_own_caption
+from tuplet.photos.files.own_captions import OwnCaptions
 from tuplet.progress import Progress
 
 File: TypeAlias = str | os.PathLike[str]
@@ -112,15 +111,15 @@ def _find_captions(
             files[file] = read_captions(file, **reading)
         except NoColumnError as error:  # it may be about something else
             progress.note(f"Passed over: {error}")
+        except (InputError, OSError) as error:
+            progress.skip(str(file), str(error))
     if files:
         _add_by_folder(photos, files, found)
     found.origin = "metadata files" if found.captions else "the photos and the files beside them"
+    own_captions = OwnCaptions(reading["encoding"], progress)
     for done, photo in enumerate(photos, start=1):
-        try:
-            if photo not in found.captions and (caption := read_own_caption(photo, reading["encoding"])):
-                found.captions[photo].append(caption)
-        except UnreadablePhotoError as error:
-            progress.skip(photo, str(error))
+        if photo not in found.captions and (caption := own_captions.read(photo)):
+            found.captions[photo].append(caption)
         progress.update("Looking for captions", done, len(photos))
 
 

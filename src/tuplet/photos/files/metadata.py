@@ -1,94 +1,77 @@
-"""Captions and keywords where photo programs keep them: inside the photo, or in a file beside it."""
+"""All of a photo's metadata as one XMP packet, as its sidecar must hold it."""
 
-import mmap
 import os
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from PIL import ExifTags, Image, IptcImagePlugin
+from tuplet.photos.files import exif, iptc
+from tuplet.photos.files.blocks import Blocks, read_blocks
+from tuplet.photos.files.keyword_lists import PLAIN, add_keywords, keywords_in
+from tuplet.photos.files.texts import TextDecoder
+from tuplet.photos.files.xmp import NotXmpError, Packet, Value
 
-from tuplet.io.tables import open_text
-from tuplet.photos.files.decoding import UnreadablePhotoError, opened
-from tuplet.photos.files.finding import RAW_SUFFIXES
-from tuplet.photos.files.xmp import NotXmpError, Packet
-
-_CAPTION, _KEYWORDS = (2, 120), (2, 25)  # IPTC's data sets
+_PNG_TEXTS = {"title": "dc:title", "description": "dc:description", "author": "dc:creator", "copyright": "dc:rights"}
+# Where the blocks disagree, the second value is kept in the older property of the same meaning.
+_SECOND_HOMES = {"dc:description": "tiff:ImageDescription", "dc:creator": "tiff:Artist", "dc:rights": "tiff:Copyright"}
 
 
-class Embedded(NamedTuple):
+class Metadata(NamedTuple):
     xmp: Packet
-    caption: str
-    keywords: list[str]  # IPTC's and Windows'. Those of `xmp` are not repeated here.
+    unread: list[str]  # why it is not whole
+    has_all_keywords: bool
 
 
-def beside(photo: str | os.PathLike[str], suffix: str) -> list[Path]:
-    """Those of NAME.EXT.suffix and NAME.suffix that exist, in that order."""
-    bases = (os.fspath(photo), os.fspath(Path(photo).with_suffix("")))
-    spellings = ((Path(base + suffix), Path(base + suffix.upper())) for base in dict.fromkeys(bases))
-    return [found for pair in spellings if (found := next(filter(Path.is_file, pair), None))]
+def read_metadata(files: Sequence[str | os.PathLike[str]], encoding: str = "utf-8-sig") -> Metadata:
+    """That of one photo, in one file or several. An earlier file's value wins, and then XMP's, IPTC's and EXIF's."""
+    packet, decode, unread = Packet(), TextDecoder(encoding), []
+    for blocks in map(read_blocks, files):
+        own = embedded_xmp(blocks)
+        if packet.is_empty():
+            packet = own
+        else:
+            packet.complete(own)
+            add_keywords(packet, keywords_in(own))
+        for name, values in other_properties(blocks, decode):
+            _add(packet, name, values)
+        unread += blocks.unread
+    if decode.problem:
+        unread.append(decode.problem)
+    return Metadata(packet, unread, iptc.KEYWORDS not in decode.failed)
 
 
-def read_embedded(photo: str | os.PathLike[str]) -> Embedded:
-    """The caption is XMP's, else IPTC's, else EXIF's."""
+def embedded_xmp(blocks: Blocks) -> Packet:
+    """A file's packets as one. A damaged one is noted in `blocks.unread`."""
+    packet = Packet()
+    for content in blocks.xmp:
+        try:
+            packet.complete(Packet.embedded(content))
+        except NotXmpError as error:
+            blocks.unread.append(f"its XMP is damaged: {error}")
+    packet.remove("xmpNote:HasExtendedXMP")  # points to a part that is now here
+    return packet
+
+
+def other_properties(blocks: Blocks, decode: TextDecoder) -> Iterator[tuple[str, list[Value]]]:
+    """IPTC's fields, EXIF's tags and a PNG's texts as XMP properties, in that order, and without blanks."""
+    found: list[tuple[str, Sequence[Value]]] = []
     try:
-        with opened(photo, preview=False) as image:
-            exif = image.getexif()  # for a PNG, this also reads the chunks that follow the pixels
-            iptc: Any = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
-            packet = image.info.get("xmp") or b""
-    except UnreadablePhotoError:
-        if Path(photo).suffix.lower() not in RAW_SUFFIXES:
-            raise
-        exif, iptc, packet = Image.Exif(), {}, _scanned_packet(photo)  # Pillow reads only RAW files that are TIFF
-    xmp = Packet()
-    with suppress(NotXmpError):
-        xmp = Packet(packet.encode() if isinstance(packet, str) else bytes(packet).rstrip(b"\0"))
-
-    def windows(tag: int) -> str:
-        return bytes(exif.get(tag, b"")).decode("utf-16-le", errors="replace").rstrip("\0")
-
-    # Cameras fill EXIF's description with their own name, so a comment typed in Windows goes before it.
-    captions = [xmp.description(), *_texts(iptc.get(_CAPTION)), windows(ExifTags.Base.XPComment)]
-    captions += _texts(exif.get(ExifTags.Base.ImageDescription))
-    keywords = _texts(iptc.get(_KEYWORDS)) + windows(ExifTags.Base.XPKeywords).split(";")
-    caption = next(filter(None, map(str.strip, captions)), "")
-    return Embedded(xmp, caption, [word.strip() for word in keywords if word.strip()])
+        found += iptc.properties(blocks.iptc, decode).items()
+    except ValueError as error:
+        blocks.unread.append(str(error))
+    found += exif.properties(blocks, decode)
+    for keyword, name in _PNG_TEXTS.items():
+        found.append((name, [decode(blocks.texts.get(keyword, b""), "its PNG fields", "latin-1")]))
+    for name, values in found:
+        if filled := [value for value in values if value]:
+            yield name, filled
 
 
-def read_own_caption(photo: str | os.PathLike[str], encoding: str = "utf-8-sig") -> str:
-    """From a sidecar, which holds the latest edits, else from a .txt file, else from inside the photo."""
-    for sidecar in beside(photo, ".xmp"):
-        try:
-            if caption := Packet(sidecar.read_bytes()).description().strip():
-                return caption
-        except (NotXmpError, OSError) as error:
-            raise UnreadablePhotoError(f"its sidecar {sidecar.name} cannot be read: {error}") from error
-    for note in beside(photo, ".txt"):
-        with open_text(note, encoding) as lines:
-            if caption := "".join(lines).strip():
-                return caption
-    return read_embedded(photo).caption
-
-
-def _scanned_packet(photo: str | os.PathLike[str]) -> bytes:
-    """A file's first XMP packet. Its wrapper exists so that it can be found in a format of any kind."""
-    with (
-        suppress(OSError, ValueError),  # it cannot be read, or is empty
-        Path(photo).open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        if (start := content.find(b"<?xpacket begin=")) >= 0:
-            return content[start : max(start, content.find(b"<?xpacket end=", start))]
-    return b""
-
-
-def _texts(value: Any) -> list[str]:
-    """IPTC and EXIF text is UTF-8 where it is valid as such, else Windows-1252, as photo programs write it."""
-    found = []
-    for text in value if isinstance(value, list | tuple) else [value or b""]:
-        raw = text.encode("latin-1", errors="replace") if isinstance(text, str) else text  # undoes Pillow's guess
-        try:
-            found.append(raw.decode().rstrip("\0"))
-        except UnicodeDecodeError:
-            found.append(raw.decode("cp1252", errors="replace").rstrip("\0"))
-    return found
+def _add(packet: Packet, name: str, values: list[Value]) -> None:
+    if name == PLAIN:
+        add_keywords(packet, [(str(word),) for word in values])
+    elif not packet.holds(name):
+        packet.put(name, values)
+    elif name in _SECOND_HOMES and not packet.holds(_SECOND_HOMES[name]):
+        held = packet.values(name)
+        if not all(value in held for value in values):
+            packet.put(_SECOND_HOMES[name], values)

@@ -1,0 +1,61 @@
+"""Open a photo's file, and say why if it cannot be read."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image, UnidentifiedImageError
+
+from tuplet.io.paths import regular_status
+
+MAX_PIXELS = 300_000_000
+
+# Pillow knows a file by its content, and would hand some other formats to an outside program.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "HEIF")
+_PILLOWS_LIMIT = threading.Lock()
+
+
+class UnreadablePhotoError(Exception):
+    """The message says why."""
+
+
+@contextmanager
+def photo_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """The open file. Whatever goes wrong while it is read becomes an `UnreadablePhotoError`."""
+    try:
+        if regular_status(path).st_size == 0:
+            raise UnreadablePhotoError("the file is empty")
+        with Path(path).open("rb") as file:
+            yield file
+    except Image.DecompressionBombError as error:
+        raise UnreadablePhotoError(f"it has more than {MAX_PIXELS:,} pixels") from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePhotoError("it is not in a photo format that Tuplet reads") from error
+    except MemoryError as error:
+        raise UnreadablePhotoError(f"it is too large to decode: {str(error) or 'memory ran out'}") from error
+    except Exception as error:  # decoders raise many kinds on damaged files
+        reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise UnreadablePhotoError(reason) from error
+
+
+def open_image(file: BinaryIO) -> Image.Image:
+    """The image, not yet decoded."""
+    # Pillow's limit would refuse a phone's 200 megapixels. It is one setting for the whole process, so it is
+    # replaced only while the header is read.
+    with _PILLOWS_LIMIT:
+        if "HEIF" not in Image.OPEN:
+            from pi_heif import register_heif_opener
+
+            Image.init()
+            register_heif_opener()
+        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, 2 * MAX_PIXELS
+        try:
+            image = Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image
