@@ -105,7 +105,8 @@ class PhotoEncoder:
     def _encode_new(self, photos: Iterable[Encoded]) -> Iterator[Encoded]:
         """Decode on one set of threads while another runs the network."""
         from tuplet.encoders.geometry import Geometry
-        from tuplet.photos.files.decoding import UnreadablePhotoError, read_photo
+        from tuplet.photos.files.decoding import read_photo
+        from tuplet.photos.files.opening import UnreadablePhotoError
 
         with self._opening:
             runner = self._photo_runner = self._photo_runner or self._open("photo")

@@ -44,15 +44,16 @@ def render_inspection(report: Mapping[str, Any]) -> Iterator[str]:
 def _with_thumbnail(result: Mapping[str, Any]) -> dict[str, Any]:
     from PIL import Image
 
-    from tuplet.photos.files.decoding import UnreadablePhotoError, opened, upright
+    from tuplet.photos.files.decoding import decode
+    from tuplet.photos.files.opening import UnreadablePhotoError
 
     try:
-        with opened(result["image"]) as photo:
-            (image := upright(photo, _THUMBNAIL)).thumbnail((_THUMBNAIL, _THUMBNAIL))
-            # A new image, so that none of the photo's metadata, such as where it was taken, goes along.
-            Image.frombytes("RGB", image.size, image.tobytes()).save(file := io.BytesIO(), "WEBP", quality=60, method=2)
+        image = decode(result["image"], _THUMBNAIL)
     except UnreadablePhotoError:
         return {**result, "thumbnail": None}
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    # A new image, so that none of the photo's metadata, such as where it was taken, goes along.
+    Image.frombytes("RGB", image.size, image.tobytes()).save(file := io.BytesIO(), "WEBP", quality=60, method=2)
     return {**result, "thumbnail": b64encode(file.getvalue()).decode()}
 
 

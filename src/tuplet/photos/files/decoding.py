@@ -1,91 +1,155 @@
-"""Open a photo of any format, and show it as a viewer would."""
+"""Decode a photo of any format as a viewer would show it, within a budget of memory."""
 
+import hashlib
 import io
 import os
+import random
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image
 
 from tuplet.encoders.geometry import Geometry
+from tuplet.parallel.budget import Budget
+from tuplet.photos.files import png
 from tuplet.photos.files.finding import RAW_SUFFIXES
+from tuplet.photos.files.opening import open_image, photo_file
 
-MAX_PIXELS = 300_000_000
 # Pixels decoded for each one of the input, along a side. docs/benchmarks.md has what the smaller decode costs.
 OVERSAMPLING = 1.5
-_RAW_TURNS = {3: Image.Transpose.ROTATE_180, 5: Image.Transpose.ROTATE_90, 6: Image.Transpose.ROTATE_270}
-# Pillow knows a file by its content, and would hand some other formats to an outside program.
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "HEIF")
+MEMORY = Budget(2_000_000_000)  # bytes, for all of a process's decoders together
 
-
-class UnreadablePhotoError(Exception):
-    """The message says why."""
-
-
-@contextmanager
-def opened(path: str | os.PathLike[str], *, preview: bool = True) -> Iterator[Image.Image]:
-    """The photo, not yet decoded. A RAW file gives its preview, unless only its own metadata is wanted."""
-    path = Path(path)
-    try:
-        with _raw_preview(path) if preview and path.suffix.lower() in RAW_SUFFIXES else _open(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
-    except Image.DecompressionBombError as error:
-        raise UnreadablePhotoError(f"it has more than {MAX_PIXELS:,} pixels") from error
-    except UnidentifiedImageError as error:
-        reason = "the file is empty" if path.stat().st_size == 0 else "it is not in a known photo format"
-        raise UnreadablePhotoError(reason) from error
-    except Exception as error:  # decoders raise many kinds on damaged files
-        raise UnreadablePhotoError(str(error).strip() or type(error).__name__) from error
+_BYTES_PER_PIXEL = {"JPEG": 4, "MPO": 4, "PNG": 5, "GIF": 5, "BMP": 5, "TIFF": 8, "HEIF": 9}  # with the decoder's own
+_MOST_BYTES_PER_PIXEL = 16
+_AT_ONCE = 13_000_000  # pixels. A larger photo is converted and shrunk in strips,
+_STRIP = 1_000_000  # each of about this size.
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_TURNS = {  # by EXIF's orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_RAW_ORIENTATIONS = {3: 3, 5: 8, 6: 6}  # by LibRaw's flip
 
 
 def read_photo(path: str | os.PathLike[str], geometry: Geometry) -> NDArray[np.uint8]:
     """The photo as a viewer shows it, fitted to the encoder."""
-    with opened(path) as image:
-        return geometry.fit(upright(image, int(max(geometry.size) * OVERSAMPLING)))
+    return geometry.fit(decode(path, int(max(geometry.size) * OVERSAMPLING)))
 
 
-def upright(image: Image.Image, side: int) -> Image.Image:
-    """In RGB. A JPEG is decoded at 1/2, 1/4 or 1/8 scale while both its sides stay as long as `side`."""
-    image.draft(None, (side, side))
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I") or image.mode == "F":  # `convert` would clip these to white or black
-        values = np.asarray(image, dtype=np.float32)
-        white = max(1.0 if image.mode == "F" else 65535.0, float(values.max()))
-        image = Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))
+def decode(path: str | os.PathLike[str], side: int) -> Image.Image:
+    """The photo in RGB, upright. A large one is shrunk, while both its sides stay as long as `side`."""
+    with photo_file(path) as file:
+        if Path(path).suffix.lower() in RAW_SUFFIXES:
+            return _decode_raw(file, side)
+        start = file.read(8)
+        if start == png.SIGNATURE:
+            return _decode(io.BytesIO(png.without_text(file)), side)
+        try:
+            return _decode(file, side)
+        except OSError:
+            file.seek(0)
+            if start.startswith(_JPEG_START) and _lacks_only_its_end(content := file.read()):
+                return _decode(io.BytesIO(content + _JPEG_END), side)
+            raise
+
+
+def _decode(file: BinaryIO, side: int, orientation: int | None = None) -> Image.Image:
+    image = open_image(file)
+    full_size = image.width * image.height
+    image.draft(None, (side, side))  # a JPEG is decoded at 1/2, 1/4 or 1/8 scale
+    with MEMORY.reserved(_bytes_needed(image, full_size)):
+        try:
+            image.load()
+            turn = _TURNS.get(orientation or _orientation(image))
+            shown = _shrunk(image, side) if image.width * image.height > _AT_ONCE else _in_rgb(image, _white(image))
+            return shown if turn is None else shown.transpose(turn)
+        finally:
+            del image  # before another decoder takes its share
+
+
+def _bytes_needed(image: Image.Image, full_size: int) -> int:
+    pixels = image.width * image.height
+    needed = pixels * _BYTES_PER_PIXEL.get(image.format or "", _MOST_BYTES_PER_PIXEL)
+    if image.info.get("progressive"):  # holds every coefficient until the last scan
+        needed += 2 * len(image.getbands()) * full_size
+    converted_at_once = pixels if pixels <= _AT_ONCE else _STRIP
+    return needed + converted_at_once * _MOST_BYTES_PER_PIXEL
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # a viewer shows a photo whatever is wrong with its EXIF
+        return 1
+
+
+def _white(image: Image.Image) -> float | None:
+    """The value of white in an image of more than 8 bits, which `convert` would clip."""
+    if not (image.mode.startswith("I") or image.mode == "F"):
+        return None
+    brightest = max(float(np.asarray(strip).max()) for strip in _strips(image, 1))
+    return max(1.0 if image.mode == "F" else 65535.0, brightest)
+
+
+def _in_rgb(image: Image.Image, white: float | None) -> Image.Image:
+    if white is not None:
+        values = np.asarray(image, dtype=np.float32).clip(0) * (255 / white)
+        image = Image.fromarray(values.round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _open(path: Path) -> Image.Image:
-    if "HEIF" not in Image.OPEN:
-        from pi_heif import register_heif_opener
-
-        Image.init()
-        register_heif_opener()
-    # Pillow's own limit is one setting for the whole process, and would refuse a phone's 200 megapixels.
-    Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-    return Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
+def _shrunk(image: Image.Image, side: int) -> Image.Image:
+    """By averaging blocks of pixels, with no copy at full size."""
+    across, down = (max(1, length // (2 * side)) for length in image.size)
+    white = _white(image)
+    parts = [np.asarray(_in_rgb(strip, white).reduce((across, down))) for strip in _strips(image, down)]
+    return Image.fromarray(np.concatenate(parts))
 
 
-def _raw_preview(path: Path) -> Image.Image:
+def _strips(image: Image.Image, multiple: int) -> Iterator[Image.Image]:
+    height = multiple * max(1, _STRIP // (image.width * multiple))
+    for top in range(0, image.height, height):
+        yield image.crop((0, top, image.width, min(top + height, image.height)))
+
+
+def _lacks_only_its_end(jpeg: bytes) -> bool:
+    """Whether no pixel is missing. If none is, the picture is the same whatever bytes follow."""
+    pictures = set()
+    for filler in (bytes(1000), random.Random(0).randbytes(1000).replace(b"\xff", b"")):
+        image = open_image(io.BytesIO(jpeg + filler + _JPEG_END))
+        with MEMORY.reserved(_bytes_needed(image, image.width * image.height)):
+            try:
+                pictures.add(tuple(hashlib.sha256(strip.tobytes()).digest() for strip in _strips(image, 1)))
+            except OSError:
+                return False
+            finally:
+                image.close()
+    return len(pictures) == 1
+
+
+def _decode_raw(file: BinaryIO, side: int) -> Image.Image:
+    """Through its preview, if it has one."""
     import rawpy
 
-    with path.open("rb") as file, rawpy.imread(file) as raw:
+    with rawpy.imread(file) as raw:
+        # The RAW file's own orientation rules, so the preview's copy of it must not be applied as well.
+        orientation = _RAW_ORIENTATIONS.get(raw.sizes.flip, 1)
         try:
-            preview = raw.extract_thumb()
+            preview = raw.extract_thumb().data
         except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
-            return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))
-        turn = _RAW_TURNS.get(raw.sizes.flip)
-        image = (
-            Image.open(io.BytesIO(preview.data)) if isinstance(preview.data, bytes) else Image.fromarray(preview.data)
-        )
-    # The RAW file's own orientation rules, so the preview's copy of it must not be applied as well.
-    image = image.transpose(turn) if turn else image.copy()
-    image.info.clear()
-    return image
+            with MEMORY.reserved(raw.sizes.width * raw.sizes.height * _MOST_BYTES_PER_PIXEL):
+                return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))
+    if isinstance(preview, bytes):
+        return _decode(io.BytesIO(preview), side, orientation)
+    image = Image.fromarray(preview)
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image

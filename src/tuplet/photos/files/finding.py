@@ -6,14 +6,22 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import translate
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from tuplet.errors import InputError
 from tuplet.io.paths import Paths, absolute, as_list
 
-HEIF_SUFFIXES = frozenset(".heic .heif .hif".split())
-RAW_SUFFIXES = frozenset(".arw .cr2 .cr3 .dng .nef .nrw .orf .pef .raf .rw2 .srw".split())
-DEVELOPED_SUFFIXES = HEIF_SUFFIXES | set(".avif .bmp .gif .jfif .jpe .jpeg .jpg .png .tif .tiff .webp".split())
+RAW_SUFFIXES = frozenset(
+    """.3fr .arq .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .gpr .iiq .k25 .kdc .mef .mos .mrw .nef .nrw .orf .ori .pef
+    .raf .raw .rw2 .rwl .sr2 .srf .srw .x3f""".split()
+)
+DEVELOPED_SUFFIXES = frozenset(
+    ".apng .avif .bmp .gif .heic .heif .hif .insp .jfif .jif .jpe .jpeg .jpg .mpo .png .tif .tiff .webp".split()
+)
+# No reader takes these. They are listed so that they are named as skipped, and not passed over as documents are.
+_OTHER_SUFFIXES = frozenset(
+    ".bpg .exr .hdr .j2k .jp2 .jpf .jpx .jxl .jxr .pbm .pcd .pcx .pgm .pnm .ppm .psb .psd .qoi .tga .wdp .xcf".split()
+)
 _NEVER_PHOTOS = frozenset(".3gp .aae .avi .db .ini .m4v .mkv .mov .mp4 .mpg .mts .txt .webm .wmv .xmp".split())
 _HOUSEKEEPING = frozenset({"@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX", "System Volume Information"})
 
@@ -26,9 +34,9 @@ def find_photos(paths: Paths, exclude: Collection[str] = ()) -> list[str]:
     arguments, excluded = [PurePath(path).as_posix() for path in as_list(paths)], _matcher(exclude)
     found: list[str] = []
     for path in arguments:
-        if Path(path).is_dir():
+        if os.path.isdir(path):
             found += [] if excluded(path) else _walk(path, set(), excluded)
-        elif not Path(path).exists():
+        elif not os.path.lexists(path):
             raise InputError(f"{path} does not exist.")
         elif not (_split(path)[1] in _NEVER_PHOTOS or excluded(path)):  # a shell's * brings videos and sidecars too
             found.append(path)
@@ -62,21 +70,29 @@ def _walk(folder: str, seen: set[str], excluded: Callable[[str], bool]) -> Itera
     try:
         with os.scandir(folder) as listing:
             entries = sorted(
-                (entry.name, entry.is_dir())
+                (entry.name, _is_folder(entry))
                 for entry in listing
                 if entry.name[0] != "." and entry.name not in _HOUSEKEEPING and not excluded(prefix + entry.name)
             )
-    except PermissionError:
+    except OSError:
         yield folder  # to be named and skipped, like a photo that cannot be read
         return
     files = [(name, *_split(name)) for name, is_folder in entries if not is_folder]
     developed = {stem for _, stem, suffix in files if suffix in DEVELOPED_SUFFIXES}
     for name, stem, suffix in files:
-        if suffix in DEVELOPED_SUFFIXES or (suffix in RAW_SUFFIXES and stem not in developed):
+        is_original = suffix in RAW_SUFFIXES or suffix in _OTHER_SUFFIXES
+        if suffix in DEVELOPED_SUFFIXES or (is_original and stem not in developed):
             yield prefix + name
     for name, is_folder in entries:
         if is_folder:
             yield from _walk(prefix + name, seen, excluded)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads to itself
+        return False
 
 
 def _parts(name: str) -> tuple[str, ...]:
