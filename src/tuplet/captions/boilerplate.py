@@ -9,6 +9,13 @@ _AGENCY = (
 )
 _MAKER = r"(?i:olympus|sony|kodak|samsung|konica|minolta|nikon|canon|fujifilm|pentax|leica|panasonic|gopro|iphone)"
 _PHOTO = r"(?:photo(?:graph)?|picture|image)"
+_PICTURE = rf"(?:{_PHOTO}|portrait|snapshot|view|panorama|postcard|close-? ?up|detail)"
+_MANNER = (  # of a picture, and so nothing that it shows
+    r"(?:aerial|general|exterior|interior|side|front|rear|distant|panoramic|bird['’]?s[ -]eye|old|vintage|colou?r"
+    r"|black[ -]and[ -]white|group|class|studio|formal|informal|official|outdoor|seated|standing|bust|profile"
+    r"|(?:full|half|three[ -]quarter)[ -]length|head[ -]and[ -]shoulders)"
+)
+_ORDINAL = r"(?:first|second|third|fourth|fifth)"
 _START = r"(?:^|(?<=[.!?|\n]))[ \t]*"  # of a sentence
 _CLAUSE = rf"(?:{_START}|[,;/–—-]\s*)"
 # The rest of a sentence. A full stop after an initial, or inside a number or an address, does not end it.
@@ -42,12 +49,23 @@ _PATTERNS = {
     "camera models": rf"{_START}{_MAKER}\b(?: [A-Z0-9][\w-]*)*(?= *(?:$|[.,|\n]))",
     "exposure": r"\bf/\d+(?:\.\d+)?|\bISO ?\d+|\b\d+(?:-\d+)? ?mm\b|\b1/\d+ ?s(?:ec)?\b",
     "officials said": r", (?:according to [^.,]{1,60}|[^.,]{1,40} (?:said|says|reported))(?= *(?:\.|$))",
-    "An aerial view of": (
-        rf"{_START}(?i:(?:an? |this )?(?:(?:aerial|general|close-? ?up|old|black[ -]and[ -]white|colou?r|group) )*"
-        rf"(?:{_PHOTO}|portrait|snapshot|view|close-? ?up|shot) (?:of|shows|showing)\b)"
+    "Studio portrait of": (
+        rf"{_START}(?i:(?:an? |the |this )?(?:(?:{_MANNER}|close-? ?up) ){{0,4}}(?:{_PICTURE}|shot) "
+        r"(?:of|shows|showing|depicts|depicting)\b)"
+    ),
+    ", half-length portrait,": rf"(?i:{_CLAUSE}(?:an? )?(?:{_MANNER} ){{0,3}}{_PICTURE}(?= *(?:$|[,:;.|\n])))",
+    "View from": rf"{_START}(?i:(?:an? )?(?:{_MANNER} ){{0,3}}view(?= (?:from|across|along|towards?|looking)\b))",
+    "front row": rf"(?i:{_CLAUSE}(?:{_ORDINAL}|front|back|rear|middle|top|bottom) row\b)",
+    "from left to right": (
+        rf"(?i:(?:{_CLAUSE}|\b)(?:(?:{_ORDINAL} |clockwise )?from (?:the )?(?:top )?(?:left|right|top)(?: to right)?"
+        r"|left to right|l\.? ?(?:to|-) ?r\.?)(?= *(?:$|[,:;.|\n])))"
+    ),
+    ", facing left": (
+        r"(?i:, *(?:facing|looking) (?:slightly )?(?:left|right|front|(?:north|south)?-?(?:east|west)|north|south)\b)"
     ),
 }
 _COMPILED = [re.compile(pattern) for pattern in _PATTERNS.values()]
+_LEFT_OVER = re.compile(r"^[\s,:;]+")
 
 # What cameras and programs write where nobody wrote a caption.
 _PLACEHOLDER = re.compile(
@@ -63,4 +81,4 @@ def strip_boilerplate(caption: str) -> str:
         return ""
     for pattern in _COMPILED:
         text = pattern.sub(" ", text)
-    return text.replace("|", ".")
+    return _LEFT_OVER.sub("", text).replace("|", ".")

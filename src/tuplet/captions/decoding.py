@@ -1,6 +1,7 @@
 """From the network's probabilities to a caption's tuples, with pronouns and places carried along."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import TypedDict
 
 import numpy as np
@@ -12,6 +13,8 @@ from tuplet.text.lemmas import noun_label, verb_lemma
 _ANCHOR = 0.5
 # An argument is worth giving below even odds, since leaving it out is a guess too.
 _ARGUMENT = 0.4
+_PLACE_PREPOSITIONS = frozenset("in at on near outside inside across along beside by of".split())
+_PREPOSITIONS = _PLACE_PREPOSITIONS | {"with", "to", "from", "behind", "through", "over", "under", "among"}
 
 
 class CaptionTuple(TypedDict):
@@ -37,6 +40,8 @@ def decode(sentences: Sequence[Sequence[str]], tags: Sequence[Tags]) -> list[Cap
             if pronoun and not written["actor"]:
                 written["actor"] = _antecedent(pronoun, earlier[::-1] or found)
             if not written["locative"]:
+                written["locative"] = _named_site(words, anchor)
+            if not written["locative"]:
                 written["locative"] = _carried_place(written["actor"], pronoun is not None, earlier)
             if any(content := _content(written)) and content not in map(_content, found):
                 found.append(written)
@@ -56,6 +61,8 @@ def _read(words: Sequence[str], tags: Tags, anchor: int) -> tuple[CaptionTuple, 
         places[best[place]].append(place)
     if not places[0] and roles[:, 1].max() > 0.1:  # nearly every tuple has an actor
         places[0].append(int(roles[:, 1].argmax()))
+    places[0] = _subjects(words, places[0])
+    places[2] = [place for place in places[2] if not _is_company(words, place)]
 
     def usable(place: int) -> bool:
         word = words[place].lower()
@@ -70,6 +77,40 @@ def _read(words: Sequence[str], tags: Tags, anchor: int) -> tuple[CaptionTuple, 
     predicate = verb_lemma(words[anchor]) if stated else None
     written = CaptionTuple(predicate=predicate, actor=actor, patient=patient, locative=locative, probability=0.0)
     return written, [words[place].lower() for place in places[0]]
+
+
+def _subjects(words: Sequence[str], actors: list[int]) -> list[int]:
+    """The actors, less words for the picture. In "Family portrait" and "Street view", the word before is the actor."""
+    subjects = [place for place in actors if noun_label(words[place]) not in lexicon.PICTURES]
+    if subjects:
+        return subjects
+    return [place - 1 for place in actors if place and noun_label(words[place - 1]) in lexicon.PEOPLE | lexicon.SITES]
+
+
+def _is_company(words: Sequence[str], place: int) -> bool:
+    """Whether the word is someone whom the actor is with, which is no place."""
+    if noun_label(words[place]) not in lexicon.PEOPLE:
+        return False
+    before = (word.lower() for word in reversed(words[:place]))
+    return next((word for word in before if word in _PREPOSITIONS), None) == "with"
+
+
+def _named_site(words: Sequence[str], anchor: int) -> list[str]:
+    """The kind of the first named place after the anchor: "in St. Luke's Church" is in a church."""
+    for start in range(anchor + 1, len(words)):
+        if words[start].lower() not in _PLACE_PREPOSITIONS:
+            continue
+        name = list(takewhile(_is_in_name, words[start + 1 :]))
+        name = [word for word in name if word.lower() != "the"]
+        if len(name) > 1:
+            for word in (name[-1], name[0]):
+                if noun_label(word) in lexicon.SITES:
+                    return [noun_label(word)]
+    return []
+
+
+def _is_in_name(word: str) -> bool:
+    return word.lower() not in _PREPOSITIONS and (word[0].isupper() or word in ("the", "'s", "'S"))
 
 
 def _antecedent(pronoun: str, before: list[CaptionTuple]) -> list[str]:

@@ -23,7 +23,36 @@ NEVER_LABELS = REFERRING | _words(
 
 MALE = _words("man boy guy gentleman father dad son brother husband groom grandfather uncle male policeman fisherman")
 FEMALE = _words("woman girl lady mother mom mum daughter sister wife bride grandmother aunt female ballerina")
-PEOPLE = MALE | FEMALE | _words("person people child kid adult teenager couple family crowd player worker")
+PEOPLE = (
+    MALE
+    | FEMALE
+    | _words(
+        """person people child kid adult teenager teen youth baby infant toddler couple family crowd audience team crew
+        friend parent grandchild grandson granddaughter grandpa grandma cousin nephew niece companion colleague
+        astronaut athlete backpacker baker bartender baseman batter bicyclist biker boarder bridesmaid builder
+        cameraman catcher cheerleader chef climber clown coach commuter competitor conductor cook cop cowboy cowgirl
+        customer cyclist dancer diver dj doctor driver drummer entertainer equestrian farmer fighter firefighter fireman
+        footballer goalie goalkeeper golfer guard guest guide guitarist gymnast handler hiker hitter host instructor
+        jockey jogger kayaker lifeguard miner monk motorcyclist motorist mountaineer musician nun nurse officer official
+        onlooker passenger patient patron pedestrian performer photographer pilot pirate pitcher player police priest
+        protester pupil quarterback racer referee rider rollerblader runner sailor shopper singer skateboarder skater
+        skier snowboarder soldier spectator staff student surfboarder surfer swimmer teacher teammate tourist trainer
+        traveler umpire vendor visitor waiter waitress wakeboarder waterskier windsurfer worker wrestler"""
+    )
+)
+
+# Words for the picture itself or its layout, which a catalogue's title puts where the subject would be.
+PICTURES = _words(
+    """photo photograph picture image portrait self-portrait snapshot shot view panorama postcard close-up closeup scene
+    detail row"""
+)
+# Kinds of place that end or begin a name, as in "St. Luke's Church" and "Lake Erie", and are seldom a town's.
+SITES = _words(
+    """abbey airport avenue bay beach bridge canal canyon castle cathedral cemetery chapel church college dam dock factory
+    farm forest garden hall harbor harbour hospital hotel lake library lighthouse market mill mine mosque mountain museum
+    palace park pier pond restaurant river road school square stadium station store street synagogue temple theater
+    theatre tower university valley zoo"""
+)
 
 # Words that stand in a role's place in a sentence, but would tell nobody anything as its label.
 VAGUE = _words(

@@ -5,8 +5,8 @@ import unicodedata
 
 _TOKEN = re.compile(
     r"""(?:[^\W\d_]\.){2,}                                      # U.S., a.m.
-      | \b(?:Mrs?|Ms|Dr|St|Mt|Ft|Jr|Sr|Prof|Rev|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Cpl|Pvt|Maj|Adm|No|vs|ca
-            |Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|Ave|Blvd|Co|Inc|[A-Z])\.   # abbreviations, initials
+      | \b(?:MRS?|DR|ST|MT|Mrs?|Ms|Dr|St|Mt|Ft|Jr|Sr|Prof|Rev|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Cpl|Pvt
+            |Maj|Adm|No|vs|ca|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|Ave|Blvd|Co|Inc|[A-Z])\.   # abbreviations, initials
       | \d+(?:[.,:/]\d+)+                                       # 3.5, 4/7/1999
       | '[sS]\b
       | \w+(?:-\w+|'(?![sS]\b)\w+)*
