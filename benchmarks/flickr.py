@@ -11,12 +11,12 @@ from tuplet import TupleExtractor
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.evaluation.scores import photo_scores
 from tuplet.evaluation.tuples import triples
-from tuplet.io.captions import read_captions
 from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.photos.fields import FIELDS
-from tuplet.photos.label_vectors import LabelVectors, parse_kinds
-from tuplet.photos.training import train_model
-from tuplet.photos.vocabulary import Choices, Vocabulary, build_vocabulary
+from tuplet.photos.training.afresh import train_model
+from tuplet.photos.training.captions import read_captions
+from tuplet.photos.training.label_vectors import LabelVectors, parse_kinds
+from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
 
 
 @cache

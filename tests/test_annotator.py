@@ -9,17 +9,17 @@ from scipy.special import expit, logit
 import tuplet
 from tuplet import Annotator
 from tuplet.core.potentials import Potentials
-from tuplet.io.captions import read_captions
 from tuplet.io.model_file import BUILT_IN
-from tuplet.photos.archive import read_archive
 from tuplet.photos.calibration import fit_calibration
 from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.fields import Field
-from tuplet.photos.label_vectors import LabelVectors, semantic_equivalence
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import prompts, text_vectors
-from tuplet.photos.sources import Sources
-from tuplet.photos.vocabulary import Choices, Vocabulary, build_vocabulary
+from tuplet.photos.training.archive import read_archive
+from tuplet.photos.training.captions import read_captions
+from tuplet.photos.training.label_vectors import LabelVectors, semantic_equivalence
+from tuplet.photos.training.sources import Sources
+from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
 
 CAT = {"predicate": "sleep", "actor": "cat", "locative": "sofa"}
 DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}

@@ -11,10 +11,10 @@ import pytest
 from tuplet.errors import InputError
 from tuplet.io import model_file
 from tuplet.io.atomic import replacing
-from tuplet.io.captions import read_captions
 from tuplet.io.model_file import ModelFile, read_model, write_model
-from tuplet.io.word_vectors import read_word_vectors
 from tuplet.photos.files.finding import NameMatcher, find_photos
+from tuplet.photos.training.captions import read_captions
+from tuplet.photos.training.word_vectors import read_word_vectors
 
 EXPECTED = [("007.jpg", "A dog, wet; runs"), ("NA", 'Un "café"')]
 

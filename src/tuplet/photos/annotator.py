@@ -26,10 +26,10 @@ from tuplet.photos.wording import Words, by_field
 from tuplet.progress import SILENT, Progress
 
 if TYPE_CHECKING:
-    from tuplet.photos.archive import Extractor
-    from tuplet.photos.label_vectors import Kind
-    from tuplet.photos.sources import Captions, TupleTables
-    from tuplet.photos.vocabulary import Example
+    from tuplet.photos.training.archive import Extractor
+    from tuplet.photos.training.label_vectors import Kind
+    from tuplet.photos.training.sources import Captions, TupleTables
+    from tuplet.photos.training.vocabulary import Example
 
 MAX_K = 1000
 _CHUNK = 128  # photos labelled at a time, at k = 5, and sent to a worker at a time
@@ -177,12 +177,12 @@ class Annotator:
         # Annotating needs none of these, and scikit-learn takes a second to import.
         from tuplet.captions.extractor import TupleExtractor
         from tuplet.estimators.chain_crf import ChainCRF, check_label_counts
-        from tuplet.photos.archive import read_archive
         from tuplet.photos.fields import chain_order
-        from tuplet.photos.label_vectors import LabelVectors, parse_kinds
-        from tuplet.photos.sources import gather
-        from tuplet.photos.training import train_model
-        from tuplet.photos.vocabulary import Choices
+        from tuplet.photos.training.afresh import train_model
+        from tuplet.photos.training.archive import read_archive
+        from tuplet.photos.training.label_vectors import LabelVectors, parse_kinds
+        from tuplet.photos.training.sources import gather
+        from tuplet.photos.training.vocabulary import Choices
 
         # Whatever can be refused is refused before the long encoding.
         ChainCRF(penalty).check_settings()

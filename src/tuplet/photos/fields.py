@@ -1,5 +1,6 @@
 """The fields of a photo's tuple, and what a model knows of each."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from tuplet.core.arrays import Floats, starts
 from tuplet.errors import InputError
-from tuplet.io.cells import column_key
+from tuplet.io.cells import cell_text, column_key
 from tuplet.text.lemmas import noun_label, noun_lemma, verb_lemma
 
 FIELDS = ("predicate", "actor", "locative")  # by default, and as results list them
@@ -23,6 +24,11 @@ def check_field(name: str, fields: Collection[str]) -> str:
     if (key := column_key(name)) not in fields:
         raise InputError(f"There is no field {name!r}. Choose from {', '.join(fields)}.")
     return key
+
+
+def label_text(cell: object) -> str:
+    """Labels that look the same are the same."""
+    return unicodedata.normalize("NFC", " ".join(cell_text(cell).split()))
 
 
 def chain_order(fields: Sequence[str]) -> list[str]:

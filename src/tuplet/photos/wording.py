@@ -15,8 +15,7 @@ from tuplet.core.arrays import Floats
 from tuplet.core.potentials import Potentials
 from tuplet.errors import InputError
 from tuplet.io.tables import read_table
-from tuplet.io.tuple_files import label_text
-from tuplet.photos.fields import Field, check_field, spellings
+from tuplet.photos.fields import Field, check_field, label_text, spellings
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import centred
 

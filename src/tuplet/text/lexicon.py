@@ -48,10 +48,10 @@ PICTURES = _words(
 )
 # Kinds of place that end or begin a name, as in "St. Luke's Church" and "Lake Erie", and are seldom a town's.
 SITES = _words(
-    """abbey airport avenue bay beach bridge canal canyon castle cathedral cemetery chapel church college dam dock factory
-    farm forest garden hall harbor harbour hospital hotel lake library lighthouse market mill mine mosque mountain museum
-    palace park pier pond restaurant river road school square stadium station store street synagogue temple theater
-    theatre tower university valley zoo"""
+    """abbey airport avenue bay beach bridge canal canyon castle cathedral cemetery chapel church college dam dock
+    factory farm forest garden hall harbor harbour hospital hotel lake library lighthouse market mill mine mosque
+    mountain museum palace park pier pond restaurant river road school square stadium station store street synagogue
+    temple theater theatre tower university valley zoo"""
 )
 
 # Words that stand in a role's place in a sentence, but would tell nobody anything as its label.

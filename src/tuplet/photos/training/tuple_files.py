@@ -1,15 +1,15 @@
 """Read a table of photos' tuples, whose columns are the fields."""
 
 import os
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuplet.errors import InputError
-from tuplet.io.captions import IMAGE_COLUMNS, find_column
 from tuplet.io.cells import cell_text, column_key
 from tuplet.io.results import read_result_rows
+from tuplet.photos.fields import label_text
+from tuplet.photos.training.captions import IMAGE_COLUMNS, find_column
 
 _NOT_FIELDS = {"", *IMAGE_COLUMNS, "caption", "rank", "probability", "uncertain", "positions"}
 
@@ -46,8 +46,3 @@ def labels_of(cells: Mapping[str, Any], image_key: str) -> dict[str, list[str]]:
         for name, cell in cells.items()
         if (key := column_key(name)) not in {image_key, *_NOT_FIELDS}
     }
-
-
-def label_text(cell: Any) -> str:
-    """Labels that look the same are the same."""
-    return unicodedata.normalize("NFC", " ".join(cell_text(cell).split()))

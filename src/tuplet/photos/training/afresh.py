@@ -12,10 +12,10 @@ from tuplet.estimators.chain_crf import ChainCRF
 from tuplet.estimators.selection import held_out_rows
 from tuplet.photos.calibration import IDENTITY, fit_calibration
 from tuplet.photos.fields import Field, chain_order
-from tuplet.photos.label_vectors import COMBO, DEFAULT_KIND, LabelVectors, Part, describe
 from tuplet.photos.model import Labelling, PhotoModel
 from tuplet.photos.prompts import SCENERY, centred, prompts
-from tuplet.photos.vocabulary import Example
+from tuplet.photos.training.label_vectors import COMBO, DEFAULT_KIND, LabelVectors, Part, describe
+from tuplet.photos.training.vocabulary import Example
 from tuplet.progress import SILENT, Progress
 
 _PRIOR_START = 100.0  # CLIP-family models train at about this scale. The fit learns each field's own.

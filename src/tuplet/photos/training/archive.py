@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 from tuplet.captions.decoding import CaptionTuple
 from tuplet.errors import InputError
-from tuplet.photos.sources import Sources
-from tuplet.photos.vocabulary import Choices, Vocabulary, build_vocabulary
+from tuplet.photos.training.sources import Sources
+from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
 
 
 class Extractor(Protocol):

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from tuplet.errors import InputError
-from tuplet.io.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
 from tuplet.io.cells import column_key
 from tuplet.io.paths import absolute
-from tuplet.io.tuple_files import Written, labels_of, read_tuples
 from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
 from tuplet.photos.files.finding import NameMatcher
 from tuplet.photos.files.own_captions import OwnCaptions
+from tuplet.photos.training.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
+from tuplet.photos.training.tuple_files import Written, labels_of, read_tuples
 from tuplet.progress import Progress
 
 File: TypeAlias = str | os.PathLike[str]

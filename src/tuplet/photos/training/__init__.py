@@ -1,0 +1,1 @@
+"""From captions and corrections to a photo model."""
