@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import tuplet
@@ -153,3 +156,30 @@ def test_a_grid_search_needs_no_gold():
     X, S, _ = data()
     grid = GridSearchCV(CandidateRanker(penalty="nuclear"), {"c": [1.0, 1e4]}, cv=2).fit(X, S)
     assert grid.best_params_ == {"c": 1.0}
+
+
+@pytest.mark.parametrize("width", [2, 4])
+@pytest.mark.parametrize("extra", [0, 0.3])
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist, list, pd.DataFrame, lambda a: pd.Series(a.tolist())])
+def test_a_mask_is_read_in_any_form_and_one_of_numbers_is_refused(width, extra, form):
+    random = np.random.default_rng(0)
+    right = np.eye(width, dtype=bool)[random.integers(width, size=80)]
+    X, mask = right + random.normal(0, 0.1, right.shape), right | (random.random(right.shape) < extra)
+    ranker = CandidateRanker(c=1).fit(X, form(mask))
+    assert (ranker.predict(X) == right.argmax(axis=1)).all()
+    for numbers in (mask.astype(int), mask.astype(float)):
+        with pytest.raises(InputError, match=r"astype\(bool\)"):
+            CandidateRanker().fit(X, form(numbers))
+        with pytest.raises(InputError, match=r"astype\(bool\)"):
+            ranker.predict(X, form(numbers))
+    assert ranker.predict(X[:2], [[0, 1], [0, 1]]).max() <= 1  # these are labels
+
+
+def test_score_takes_weights_also_through_a_pipeline():
+    X, sets = np.eye(3).repeat(4, axis=0), [{label} for label in "abc" for _ in range(4)]
+    wrong_first = [{"c"}, *sets[1:-1], set()]
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(CandidateRanker(c=1).set_score_request(sample_weight=True)).fit(X, sets)
+        first, rest = (pipeline.score(X, wrong_first, sample_weight=w) for w in (np.eye(12)[0], 1 - np.eye(12)[0]))
+        assert first < 0.6 < rest
+        assert pipeline.score(X, wrong_first) == pytest.approx((first + 10 * rest) / 11)

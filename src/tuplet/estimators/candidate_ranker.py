@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -114,7 +115,11 @@ class CandidateRanker(Estimator):
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         if y is None:
             raise InputError("CandidateRanker requires y to be passed, but the target y is None.")
-        seen = range(np.shape(y)[1]) if _is_mask(y) else sorted_labels({label for row in _sets(y) for label in row})
+        if (mask := _as_mask(y)) is None:
+            y = [set(row) for row in _sets(y, None if self.classes is None else len(self.classes))]
+            seen: Any = sorted_labels(set().union(*y))
+        else:
+            seen = range(mask.shape[1])
         self.classes_ = label_array(seen if self.classes is None else self.classes)
         candidates = self._candidates(y, X)
         check_consistent_length(X, groups)
@@ -184,12 +189,16 @@ class CandidateRanker(Estimator):
         )
         return (np.array([*self.classes_.tolist(), None], dtype=object) if (best < 0).any() else self.classes_)[best]
 
-    def score(self, X: Any, y: Any, *, pair_features: PairFeatures | None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, pair_features: PairFeatures | None = None) -> float:
         """1 − the ambiguous risk: how often a candidate beats a label drawn from `background_`. It needs no gold."""
         X = self._check(X)
         pairs = self._pairs(self._candidates(y, X))
         scores = self._scores(X, 0, pairs.starts, pairs.labels, pair_features)
-        return 1 - float(np.nanmean(misordered(pairs.starts, pairs.splits, scores)))
+        risks = misordered(pairs.starts, pairs.splits, scores)
+        check_consistent_length(risks, sample_weight)
+        weights = np.ones(len(risks)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        offered = ~np.isnan(risks)
+        return 1 - float(np.average(risks[offered], weights=weights[offered])) if offered.any() else np.nan
 
     def _continued(self, earlier: "CandidateRanker", inputs: Side, zeros: Blocks) -> Blocks:
         """An earlier fit's parameters, on the present labels."""
@@ -265,11 +274,9 @@ class CandidateRanker(Estimator):
 
     def _candidates(self, sets: Any, X: Matrix) -> sparse.csr_array:
         """A mask over `classes_`. Labels that are not among them are left out."""
-        if _is_mask(sets):
-            mask = sparse.csr_array(sets if sparse.issparse(sets) else np.asarray(sets)) != 0
-        else:
+        if (mask := _as_mask(sets)) is None:
             numbers = {label: number for number, label in enumerate(self.classes_.tolist())}
-            rows = [sorted({numbers[label] for label in row if label in numbers}) for row in _sets(sets)]
+            rows = [sorted({numbers[label] for label in row if label in numbers}) for row in _sets(sets, len(numbers))]
             columns, starts = [number for row in rows for number in row], np.cumsum([0, *map(len, rows)])
             mask = sparse.csr_array(
                 (np.ones(len(columns), bool), np.array(columns, int), starts), shape=(len(rows), len(numbers))
@@ -300,23 +307,40 @@ class CandidateRanker(Estimator):
             yield scores.reshape(rows, n_labels) + (np.log(self.background_) if self.loss == "likelihood" else 0)
 
 
-def _is_mask(sets: Any) -> bool:
+def _rows(sets: Any) -> list[Any]:
+    return np.asarray(sets).tolist() if hasattr(sets, "__array__") else list(sets)
+
+
+def _is_table_of(rows: list[Any], accepts: Callable[[Any], bool]) -> bool:
+    """Whether the rows are sequences of one length, of such items."""
+    if not (rows and all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows)):
+        return False
+    return len(rows[0]) > 0 and all(accepts(item) for row in rows for item in row)
+
+
+def _as_mask(sets: Any) -> sparse.csr_array | None:
+    """The candidate sets, if they are a mask."""
     if sparse.issparse(sets):
-        return True
-    if hasattr(sets, "__array__"):
-        return np.ndim(sets) == 2 and np.asarray(sets).dtype == bool
-    return len(sets) > 0 and all(
-        isinstance(row, list | tuple) and row and all(isinstance(x, bool | np.bool_) for x in row) for row in sets
-    )
+        return sparse.csr_array(sets) != 0
+    if hasattr(sets, "__array__") and np.asarray(sets).dtype != object:
+        array = np.asarray(sets)
+        return sparse.csr_array(array) if array.ndim == 2 and array.dtype == bool else None
+    rows = _rows(sets)
+    is_mask = _is_table_of(rows, lambda item: isinstance(item, bool | np.bool_))
+    return sparse.csr_array(np.array(rows, dtype=bool)) if is_mask else None
 
 
-def _sets(rows: Any) -> list[Any]:
-    """A lone label is a set of one."""
-    if hasattr(rows, "__array__"):
-        rows = np.asarray(rows)
-        if rows.ndim == 2 and rows.shape[1] > 2 and rows.dtype.kind in "iuf" and np.isin(rows, (0, 1)).all():
-            raise InputError("The candidate sets are a table of 0 and 1. If it is a mask, pass it with .astype(bool).")
-        rows = rows.tolist()
+def _sets(sets: Any, n_classes: int | None = None) -> list[Any]:
+    """A lone label is a set of one. A table of 0 and 1 that could be meant as a mask is refused."""
+    rows = _rows(sets)
+    if _is_table_of(rows, lambda item: isinstance(item, Real) and item in (0, 1)) and len(rows[0]) > 1:
+        repeats_a_label = any(len(set(row)) < len(row) for row in rows)
+        is_one_hot = n_classes in (None, 2) and len({tuple(row) for row in rows}) > 1
+        if repeats_a_label or is_one_hot:
+            raise InputError(
+                "The candidate sets are a table of 0 and 1. If it is a mask, pass it with .astype(bool). "
+                "If 0 and 1 are labels, make each row a set."
+            )
     return [row if hasattr(row, "__iter__") and not isinstance(row, str) else [row] for row in rows]
 
 
