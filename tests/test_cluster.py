@@ -3,22 +3,27 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from tuplet import Aligner, Annotator, TupleExtractor
-from tuplet.errors import InputError
+from tuplet.errors import InputError, TupletError
 from tuplet.parallel.cluster import check_address
+from tuplet.parallel.maps import distribute
 from tuplet.photos import annotator
 from tuplet.records import batches
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
+LOOPBACK |= {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory, cache):
     from distributed import Client, LocalCluster
 
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    settings |= {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    settings = {"n_workers": 2, "threads_per_worker": 1, **LOOPBACK}
     own_cache = {"TUPLET_CACHE": str(folder := tmp_path_factory.mktemp("workers"))}
     (folder / "networks").symlink_to(cache / "networks")
     with LocalCluster(**settings, env=own_cache) as cluster, Client(cluster, set_as_default=False) as client:
@@ -74,6 +79,30 @@ def test_foreign_captions_are_counted_on_a_cluster_too(client):
     with pytest.warns(UserWarning, match="1 caption: not in English"):
         found = TupleExtractor(cluster=client).predict(["A dog runs.", "Ein Hund läuft am Strand", "A cat sits."])
     assert [len(tuples) for tuples in found] == [1, 0, 1]
+
+
+def test_the_last_worker_gone_is_said_and_not_waited_for_for_ever(monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("tuplet.parallel.cluster._PATIENCE", 0.5)
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
+        results = distribute(list, range(10_000), cluster.scheduler_address, 1)
+        next(results)
+        cluster.scale(0)
+        with pytest.warns(UserWarning, match="no worker"), pytest.raises(TupletError, match="dask worker"):
+            list(results)
+
+
+def test_a_lost_scheduler_gives_one_line(tmp_path):
+    from distributed import LocalCluster
+
+    (tmp_path / "captions.txt").write_text("A dog runs.", encoding="utf-8")
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster:
+        command = [sys.executable, "-m", "tuplet", "extract", "captions.txt", "--cluster", cluster.scheduler_address]
+        process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+        assert "no worker" in process.stderr.readline()
+    (message,) = process.communicate(timeout=100)[1].splitlines()
+    assert (process.returncode, "scheduler was lost" in message) == (1, True)
 
 
 def test_only_tls_may_leave_this_machine():

@@ -102,12 +102,47 @@ def test_a_damaged_store_is_rebuilt(tmp_path, monkeypatch):
         assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
 
 
+@pytest.mark.parametrize("column", ["vectors.vector", "vectors.digest", "files.digest", "files.stamp"])
+def test_a_damaged_row_is_made_again(clip, cache, paint, tmp_path, column):
+    table, name = column.split(".")
+    expected = encode(clip, paths := paint(tmp_path, count=2))
+    digest = VectorStore().digest(paths[0])
+    for damage in (lambda old: bytes([old[0] ^ 1]) + old[1:], lambda old: b"\xff" * len(old), lambda _: 7):
+        with closing(sqlite3.connect(cache / "vectors.sqlite")) as database, database:
+            database.create_function("damage", 1, damage)
+            changed = database.execute(f"UPDATE {table} SET {name} = damage({name}) WHERE digest = ?", [digest])
+            assert changed.rowcount == 1
+        np.testing.assert_allclose(encode(clip, paths), expected, atol=0.01)
+
+
+def test_no_flipped_bit_in_the_store_gives_another_vector(tmp_path, monkeypatch):
+    monkeypatch.setenv("TUPLET_CACHE", str(tmp_path))
+    (photo := tmp_path / "photo").write_bytes(b"pixels")
+    vectors, store = np.float16([[1, 2, 3]]), VectorStore()
+    store.put("encoder", [digest := store.digest(photo)], vectors)
+    del store
+    whole = (path := tmp_path / "vectors.sqlite").read_bytes()
+    random = np.random.default_rng(0)
+    for place in random.choice(np.flatnonzero(np.frombuffer(whole, np.uint8)), 200, replace=False):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << random.integers(8)]) + whole[place + 1 :])
+        store = VectorStore()
+        found = [*store.known("encoder", [str(photo)]), store.get("encoder", digest)]
+        assert all(vector is None or vector.tolist() == [1, 2, 3] for vector in found)
+        assert store.digest(photo) == digest
+        store.put("encoder", [digest], vectors)
+        del store
+
+
 def test_a_damaged_network_is_converted_again(siglip, cache, paint, tmp_path):
-    encode(siglip, paint(tmp_path / "a"))
+    (first,) = paint(tmp_path)
+    expected = encode(siglip, [first])
     networks = (cache / "networks").glob("*/geometry.json")
     (folder,) = [file.parent for file in networks if '"resize": [32' in file.read_text(encoding="utf-8")]
-    (folder / "network.bin").write_bytes(b"cut short")
-    assert encode(siglip, paint(tmp_path / "b")).shape == (1, 32)
+    with (folder / "network.bin").open("r+b") as weights:
+        weights.seek(1000)
+        weights.write(bytes(10_000))
+    (second := tmp_path / "same pixels.jpg").write_bytes(first.read_bytes() + b"\0")
+    assert_array_equal(encode(siglip, [second]), expected)
 
 
 def test_a_changed_encoder_folder_is_refused(clip, tmp_path):

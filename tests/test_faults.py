@@ -7,11 +7,14 @@ import signal
 import struct
 import subprocess
 import sys
+import threading
 import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tuplet import TupleExtractor
+from tuplet.cli.main import expand_patterns
 from tuplet.errors import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and resource limits")
@@ -31,7 +34,7 @@ def finish(process):
     return process.returncode, output, errors
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_killed_run_leaves_all_whole_and_the_next_finishes(blow, model, paint, tmp_path):
     paint(photos := tmp_path / "new", count=400)
     (output := tmp_path / "out.jsonl").write_text("earlier", encoding="utf-8")
@@ -40,7 +43,8 @@ def test_a_killed_run_leaves_all_whole_and_the_next_finishes(blow, model, paint,
     while "Skipped" not in process.stderr.readline():
         assert process.poll() is None
     process.send_signal(blow)
-    assert finish(process)[0] == (1 if blow == signal.SIGINT else -blow)
+    assert finish(process)[0] == {signal.SIGKILL: -9, signal.SIGINT: 1, signal.SIGTERM: 143}[blow]
+    assert blow == signal.SIGKILL or not list(tmp_path.rglob("*.partial"))
     assert output.read_text(encoding="utf-8") == "earlier"
     status, _, errors = finish(start("annotate", photos, "-m", model, "--xmp", "-o", output))
     assert (status, errors.count("Skipped"), len(output.read_bytes().splitlines())) == (3, 1, 399)
@@ -75,6 +79,63 @@ def test_a_cold_install_with_no_network_says_what_to_download(paint, tmp_path):
     folders = {name: str(tmp_path / "empty") for name in ("TUPLET_CACHE", "HF_HOME", "HF_HUB_CACHE")}
     status, _, errors = finish(start("annotate", *paint(tmp_path), env=os.environ | folders | {"HF_HUB_OFFLINE": "1"}))
     assert (status, "hf download google/siglip2-base-patch16-224 --revision" in errors) == (1, True)
+
+
+class BreakingHub(BaseHTTPRequestHandler):
+    """Lists one file, and never sends it whole."""
+
+    def do_HEAD(self):
+        self.send_response(200)
+        for name, value in {"Content-Length": 9999, "ETag": '"e"', "X-Repo-Commit": "7" * 40}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def do_GET(self):
+        if "/resolve/" in self.path:
+            self.do_HEAD()
+            return
+        files = [{"type": "file", "path": "model.safetensors", "size": 9999, "oid": "e"}]
+        info = {"id": "a/b", "sha": "7" * 40, "siblings": [{"rfilename": "model.safetensors"}]}
+        body = json.dumps(files if "/tree/" in self.path else info).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_download_that_breaks_off_gives_a_short_message(paint, tmp_path):
+    settings = {name: str(tmp_path / "empty") for name in ("TUPLET_CACHE", "HF_HOME", "HF_HUB_CACHE")}
+    with ThreadingHTTPServer(("127.0.0.1", 0), BreakingHub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        settings["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
+        status, _, errors = finish(start("annotate", *paint(tmp_path), env=os.environ | settings))
+        hub.shutdown()
+    assert (status, len(errors.splitlines())) == (1, 3), errors
+    assert errors.startswith("Downloading")
+    assert "hf download" in errors
+
+
+def test_compiled_code_runs_where_it_cannot_be_kept(python):
+    code = """
+from numba.core import caching
+caching.CacheImpl._locator_classes.clear()  # as when neither the package nor the home can be written
+import tuplet.core.ranking, tuplet.core.decoding
+from tuplet import Aligner
+from tuplet.core.compiling import compiled
+print(compiled()(lambda x: x + 1)(1))
+"""
+    assert python(code) == "2\n"
+
+
+def test_on_windows_patterns_are_expanded_for_files_only(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.png", "b.png", "[b].png"):
+        (tmp_path / name).touch()
+    arguments = ["annotate", "--xmp", "?.png", "[b].png", "--exclude", "*.png", "--exclude=*.png"]
+    assert expand_patterns(arguments) == [*arguments[:2], "a.png", "b.png", *arguments[3:]]
 
 
 def png_header(side):

@@ -106,8 +106,8 @@ def _snapshot(name: str, revision: str | None, progress: Progress) -> Path:
                 return Path(fetch(weights))
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise InputError(f"{name} is neither a folder nor a model that you can reach on Hugging Face.") from error
-    except (OSError, errors.DryRunError) as error:
+    except Exception as error:  # the hub's client passes on its HTTP library's errors, which are no OSError
         command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
         raise TupletError(f"{name} could not be downloaded ({cause}).\nWith a network, run: {command}") from error
     raise InputError(f"{name} has no weights that transformers can load.")

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import zlib
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -134,20 +135,18 @@ class OpenVinoRunner:
 
 
 def _converted(recipe: Recipe, progress: Progress) -> Path:
-    """The folder of the converted network. Its list of file sizes, written last, shows that it is whole."""
+    """The folder of the converted network. Its list of checksums, written last, shows that it is whole."""
     from filelock import FileLock
 
     folder = cache_folder() / "networks" / hashlib.sha256(recipe.key.encode()).hexdigest()[:32]
-    manifest = folder / "sizes"
+    manifest = folder / "checksums"
 
-    def sizes() -> bytes:
-        return repr(
-            [(file.name, file.stat().st_size) for file in sorted(folder.iterdir()) if file != manifest]
-        ).encode()
+    def checksums() -> bytes:
+        return repr([(file.name, _crc32(file)) for file in sorted(folder.iterdir()) if file != manifest]).encode()
 
     folder.parent.mkdir(exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not (manifest.is_file() and manifest.read_bytes() == sizes()):
+        if not (manifest.is_file() and manifest.read_bytes() == checksums()):
             job = json.dumps([recipe.builder, recipe.arguments(), str(folder)])
             progress.note(f"Converting {recipe.title} for this CPU, once.")
             shutil.rmtree(folder, ignore_errors=True)
@@ -161,5 +160,13 @@ def _converted(recipe: Recipe, progress: Progress) -> Path:
                 if done.returncode == REFUSED:
                     raise InputError(cause)
                 raise TupletError(f"Could not convert {recipe.title}: {cause}")
-            manifest.write_bytes(sizes())
+            manifest.write_bytes(checksums())
     return folder
+
+
+def _crc32(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

@@ -1,5 +1,7 @@
 """Reach a Dask cluster, if that is safe."""
 
+import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from ipaddress import ip_address
@@ -9,6 +11,10 @@ from urllib.parse import urlsplit
 from tuplet.errors import InputError, TupletError, require_extra
 
 Cluster: TypeAlias = Any  # a `dask.distributed.Client`, a scheduler's address, or None for this machine
+
+_PATIENCE = 120  # seconds with no worker
+_POLL = 2.0  # seconds
+_LOST = "The cluster's scheduler was lost, or cancelled the work. Start it, and run again."
 
 
 def check_address(address: str) -> None:
@@ -35,7 +41,8 @@ def connected(cluster: Cluster) -> Iterator[Any]:
     check_address(cluster if isinstance(cluster, str) else cluster.scheduler.address)
     require_extra("cluster")
     from distributed import Client, KilledWorker
-    from distributed.client import FutureCancelledError
+    from distributed.client import ClosedClientError, FutureCancelledError
+    from distributed.comm import CommClosedError
 
     with ExitStack() as stack:
         if isinstance(cluster, str):
@@ -43,12 +50,42 @@ def connected(cluster: Cluster) -> Iterator[Any]:
                 cluster = stack.enter_context(Client(cluster, set_as_default=False))
             except (OSError, RuntimeError, TypeError, ValueError) as error:
                 raise TupletError(f"Could not reach the cluster {cluster}: {error}") from error
-        if not cluster.nthreads():
-            try:
-                cluster.wait_for_workers(1, timeout=120)
-            except TimeoutError as error:
-                raise TupletError("The cluster has had no worker for two minutes. Start one: dask worker") from error
         try:
             yield cluster
-        except (KilledWorker, FutureCancelledError) as error:
+        except KilledWorker as error:
             raise TupletError(f"The cluster gave up on the work: {error}") from error
+        except (FutureCancelledError, ClosedClientError, CommClosedError) as error:
+            raise TupletError(_LOST) from error
+
+
+def count_threads(client: Any) -> int:
+    """Those of all the workers, once there is one. The user is told of a wait."""
+    deadline = None
+    while not (threads := _threads(client)):
+        if deadline is None:
+            deadline = time.monotonic() + _PATIENCE
+            warnings.warn("The cluster has no worker. Waiting two minutes for one.", stacklevel=2)
+        if time.monotonic() > deadline:
+            raise TupletError("The cluster has had no worker for two minutes. Start one: dask worker")
+        time.sleep(_POLL / 10)
+    return threads
+
+
+def result_of(future: Any) -> Any:
+    """A task's result. Dask alone would wait for ever once the last worker has gone."""
+    while True:
+        try:
+            return future.result(timeout=_POLL)
+        except TimeoutError:
+            if future.status == "error":  # the task's own
+                raise
+            count_threads(future.client)
+
+
+def _threads(client: Any) -> int:
+    if client.status != "running":
+        raise TupletError(_LOST)
+    try:
+        return sum(client.nthreads().values())
+    except OSError as error:
+        raise TupletError(_LOST) from error

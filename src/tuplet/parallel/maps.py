@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 
-from tuplet.parallel.cluster import Cluster, connected
+from tuplet.parallel.cluster import Cluster, connected, count_threads, result_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,7 +28,8 @@ def ordered_map(
     """
     pool = ThreadPoolExecutor(workers)
     try:
-        yield from _in_order((pool.submit(function, item) for item in items), ahead)
+        for future in _lagging((pool.submit(function, item) for item in items), ahead):
+            yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -47,8 +48,8 @@ def distribute(
         # A task, unlike scattered data, is simply run again if its worker dies.
         shared = client.submit(pickle.loads, pickle.dumps(stream), pure=False)
         futures = (client.submit(_run, shared, pickle.dumps(batch), pure=False) for batch in batched(items, size))
-        for results in _in_order(futures, ahead=4 * max(2, sum(client.nthreads().values()))):
-            yield from results
+        for future in _lagging(futures, ahead=4 * max(2, count_threads(client))):
+            yield from result_of(future)
 
 
 def _run(stream: Callable[[Any], Iterable[Any]], batch: bytes) -> list[Any]:
@@ -56,11 +57,12 @@ def _run(stream: Callable[[Any], Iterable[Any]], batch: bytes) -> list[Any]:
     return list(stream(pickle.loads(batch)))
 
 
-def _in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
-    pending: deque[Any] = deque()
-    for future in futures:
-        pending.append(future)
+def _lagging(items: Iterable[Item], ahead: int) -> Iterator[Item]:
+    """Each item, once `ahead` have been drawn, itself included."""
+    pending: deque[Item] = deque()
+    for item in items:
+        pending.append(item)
         if len(pending) >= ahead:
-            yield pending.popleft().result()
+            yield pending.popleft()
     while pending:
-        yield pending.popleft().result()
+        yield pending.popleft()

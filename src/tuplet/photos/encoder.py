@@ -21,7 +21,7 @@ from tuplet.parallel.maps import batched, ordered_map
 from tuplet.progress import SILENT, Progress
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
-_VERSION = 1  # of the decoding and the towers. Raise it when they change a vector.
+_VERSION = 2  # of the decoding, the towers and the store. Raise it when they change a stored vector.
 _TEXT_BATCH = 8
 
 
