@@ -1,5 +1,6 @@
 """Find the table in a workbook."""
 
+import io
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,10 @@ from tuplet.errors import InputError
 from tuplet.io.grids import TITLE_ROWS, GridRow, HeaderRank, IsHeader, Row, under_header
 
 _LAST_CELL = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_EMPTY_ROWS = re.compile(
+    rb'(number-rows-repeated=")\d{3,}("[^>]*>(?:\s*<table:table-cell[^>]*/>)*\s*</table:table-row>)'
+)
+_EMPTY_CELLS = re.compile(rb'(number-columns-repeated=")\d{4,}("[^>]*/>)')
 _SMALL_AREA = 2_000_000  # cells, at 32 bytes each
 
 Sheet = Callable[[], Iterable[Sequence[Any]]]  # gives its rows, from the first
@@ -73,7 +78,9 @@ def _is_sparse(path: Path) -> bool:
 
 def _dense_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
     """By calamine, which is fast, and holds a sheet's whole area in memory."""
-    book = stack.enter_context(CalamineWorkbook.from_path(path))
+    book = stack.enter_context(
+        CalamineWorkbook.from_object(_compacted(path) if path.suffix.lower() == ".ods" else path)
+    )
 
     load = lru_cache(maxsize=1)(book.get_sheet_by_name)
 
@@ -83,6 +90,17 @@ def _dense_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
             yield from sheet.iter_rows()
 
     return {name: partial(rows, name) for name in book.sheet_names}
+
+
+def _compacted(path: Path) -> io.BytesIO:
+    """An OpenDocument workbook with its long runs of empty cells cut short, since calamine would spell them out."""
+    with ZipFile(path) as archive, ZipFile(copy := io.BytesIO(), "w") as compact:
+        for name in ("mimetype", "META-INF/manifest.xml"):
+            compact.writestr(name, archive.read(name))
+        content = _EMPTY_ROWS.sub(rb"\g<1>100\g<2>", archive.read("content.xml"))
+        compact.writestr("content.xml", _EMPTY_CELLS.sub(rb"\g<1>1000\g<2>", content))
+    copy.seek(0)
+    return copy
 
 
 def _sparse_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:

@@ -94,6 +94,14 @@ def test_captions_beside_photos(paint, tmp_path, photo, note):
     assert read_own_caption(photo) == "A seal"
 
 
+def test_a_damaged_file_beside_a_photo_is_named_and_the_next_is_read(paint, tmp_path):
+    (photo,) = paint(tmp_path)
+    (tmp_path / "dog0.jpg.json").write_text('{"description": "A do', encoding="utf-8")
+    (tmp_path / "dog0.json").write_text('{"description": "A dog"}', encoding="utf-8")
+    with pytest.warns(UserWarning, match=r"dog0\.jpg\.json: it cannot be read"):
+        assert read_own_caption(photo) == "A dog"
+
+
 def test_each_note_has_its_own_encoding(paint, tmp_path):
     photos = paint(tmp_path, count=2)
     for photo, encoding in zip(photos, ("utf-8", "cp1250"), strict=True):

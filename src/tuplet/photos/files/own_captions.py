@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,7 +45,7 @@ class OwnCaptions:
         for packet in packets:
             yield from _in_packet(packet, _DESCRIPTIONS)
         yield from self._notes(photo, decode)
-        yield from _takeout_descriptions(photo)
+        yield from self._takeout_descriptions(photo)
         titles = [title for packet in packets for title in _in_packet(packet, _TITLES)]
         for file in (photo, *self._twins.of(photo)):
             try:
@@ -81,19 +80,26 @@ class OwnCaptions:
             except OSError as error:
                 self.progress.skip(str(note), error.strerror or str(error))
 
+    def _takeout_descriptions(self, photo: Path) -> Iterator[str]:
+        for path in _takeout_files(photo):
+            try:
+                content = json.loads(path.read_bytes())
+            except (OSError, ValueError, RecursionError) as error:
+                if photo.suffix in path.name:  # a.json may be anything, and a.jpg.json is about the photo
+                    self.progress.skip(str(path), f"it cannot be read as JSON ({error})")
+                continue
+            if isinstance(content, dict) and isinstance(content.get("description"), str):
+                yield content["description"]
+
 
 def _in_packet(packet: Packet, names: tuple[str, ...]) -> list[str]:
     return [text for name in names for text in packet.english_first(name)]
 
 
-def _takeout_descriptions(photo: Path) -> Iterator[str]:
+def _takeout_files(photo: Path) -> list[Path]:
     """Google Takeout describes a(1).jpg in a.jpg(1).json, and a-edited.jpg in a.jpg.json."""
     stem, copy = re.split(r"(?=\(\d+\)$|$)", photo.stem.removesuffix("-edited"), maxsplit=1)
     starts = (stem + photo.suffix, f"{stem}{photo.suffix}.supplemental-metadata", stem)
     names = [f"{photo.name}.json", *(f"{start[:_TAKEOUT_NAME]}{copy}.json" for start in starts)]
-    for path in (os.path.join(photo.parent, name) for name in dict.fromkeys(names)):
-        with suppress(OSError, ValueError, RecursionError):  # a JSON file of that name may be anything
-            if os.path.isfile(path) and os.path.getsize(path) <= _MAX_NOTE:
-                content = json.loads(Path(path).read_bytes())
-                if isinstance(content, dict) and isinstance(content.get("description"), str):
-                    yield content["description"]
+    paths = [os.path.join(photo.parent, name) for name in dict.fromkeys(names)]
+    return [Path(path) for path in paths if os.path.isfile(path) and os.path.getsize(path) <= _MAX_NOTE]
