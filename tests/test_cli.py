@@ -95,7 +95,7 @@ def test_extract_and_its_score(run, tmp_path):
         ("train . --captions c.csv -o m --label-vectors glove", "Choose from"),
         ("train . --captions c.csv -o m --label-vectors scwr", "--word-vectors"),
         ("train . --captions c.csv -o m", "No caption gave a tuple"),
-        ("evaluate c.csv --gold c.csv", "line 1, is not JSON"),
+        ("evaluate c.csv --gold c.csv", "line 2, is not a row of annotate"),
     ],
 )
 def test_refusals(run, paint, tmp_path, arguments, message):

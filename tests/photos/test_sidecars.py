@@ -134,7 +134,8 @@ def test_exiv2_sees_in_a_new_sidecar_all_that_it_would_put_in_its_own(exiftool, 
 
     def seen(path):
         listing = subprocess.run(["exiv2", "-q", "-PEIXkt", path], capture_output=True, text=True, check=True).stdout
-        lines = listing.replace(",", "").splitlines()  # it writes an array of numbers as one text
+        # It writes this array of the file's own structure as one text, and cannot read the standard's form.
+        lines = [line for line in listing.splitlines() if "BitsPerSample" not in line]
         return {tuple(line.split(None, 1)) for line in lines if not line.startswith("Xmp.exif")}
 
     photo = save(paint(tmp_path)[0], tmp_path / f"a{suffix}")

@@ -119,7 +119,7 @@ def check_model_output(output: Path | None, inputs: Iterable[str | Path | None])
 
     check_output(output, inputs, suffixes=())
     if output and output.exists() and output.stat().st_size and not looks_like_model(output):
-        raise InputError(f"{output} exists, and is not a Tuplet model. Choose another name for the model.")
+        raise InputError(f"{output} is not a Tuplet model, and may be an input. Choose another name for the model.")
 
 
 def brief(value: str | Mapping[str, Any]) -> str:

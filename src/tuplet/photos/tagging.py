@@ -78,7 +78,7 @@ def retag(packet: Packet, labels: Sequence[Label], in_photo: list[Keyword]) -> N
     labels = [(field, label) for field, label in labels if word_key(label) not in refused]
     _take_out_words(packet, in_photo)
 
-    theirs = their_keywords(packet, [*HIERARCHIES, PLAIN]) + in_photo
+    theirs = sorted(their_keywords(packet) + in_photo, key=len, reverse=True)  # the filed ones first
     for name in PROPERTIES:
         if labels and name not in packet:  # it will mask the others, so it starts with all their keywords
             packet.extend(name, as_list(theirs, name))
