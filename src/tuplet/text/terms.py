@@ -1,9 +1,11 @@
-"""Text in any script as lower-case terms, with numbers read as people write them."""
+"""Text in any script as lower-case terms, with numbers, times and part numbers read as people write them."""
 
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise
+
+from tuplet.text.moments import with_standard_moments
+from tuplet.text.numbers import CURRENCIES, MOST_DIGITS, NUMBER_WORDS, NUMERAL, numeral_value, read_spelt_numbers
 
 Term = str | float
 
@@ -12,52 +14,62 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf
 # \w leaves out the vowel signs of Indic scripts, which are marks.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 _TERM = re.compile(
-    rf"""(?P<number>(?:(?<![\w)%])-)?(?<![\d.])(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?(?!\.?\d))
-       | (?P<word>{_LETTER}+ | [{UNSPACED}] | [%°$€£])""",
+    rf"""(?P<verbatim>\d\d:\d\d(?::\d\d)? | \d+(?:\.\d+){{2,}}(?<!\.\d{{3}})(?!\d) | \d{{{MOST_DIGITS + 1},}}
+                      | \d+[a-z]+\d{_LETTER}*)
+       | (?P<minus>(?<![\w)%])-[{CURRENCIES}]?)? (?P<number>{NUMERAL} | (?<![\w.])\.\d+) (?:(?:st|nd|rd|th)\b)?
+       | (?P<word>{_LETTER}+ | [{UNSPACED}] | [%°{CURRENCIES}])""",
     re.VERBOSE,
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])")
-
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen""".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_SMALL = {word: float(n) for n, word in enumerate(_UNITS)} | {word: 20.0 + 10 * n for n, word in enumerate(_TENS)}
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+_THIN_SPACE_IN_A_NUMBER = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
+_SPACED_AMOUNT = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3})+,\d\d(?!\d)")
+_HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HYPHENATED = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]+(?:-[A-Za-z0-9]+)+(?![A-Za-z0-9]|[.,:]\d)")
+_NUMBER_AND_WORDS = re.compile(r"\d+(?:st|nd|rd|th)?(?:-\d+)*-[A-Za-z][a-z]+(?:-.*)?|\d+-\d+[a-z]+")  # 5-star, 5-10mph
 
 
 @lru_cache(maxsize=100_000)
 def terms(text: str) -> tuple[Term, ...]:
-    """Words without case or accents, and a float for each of "1,200", "3.5", "-4" and "twenty-one"."""
+    """Words without case or accents, and a float for each number.
+
+    "badPass" is two words, "KX-TGA670B" is "kxtga670b", "6:40 pm" is "18:40", and "8,50" is 8.5.
+    """
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).replace("−", "-")
+        text = unicodedata.normalize("NFKD", _THIN_SPACE_IN_A_NUMBER.sub("", text))
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", text)).replace("−", "-").replace("‐", "-")
+    if "," in text:
+        text = _SPACED_AMOUNT.sub(lambda match: match[0].replace(" ", ""), text)
     found: list[Term] = []
-    room = 0.0  # a spelt number goes on with words worth less than this
-    tokens = _TERM.findall(text.casefold())
-    for (number, word), (_, after) in pairwise([*tokens, ("", "")]):
-        last = found[-1] if found and isinstance(found[-1], float) else None
-        if word == "and" and _SMALL.get(after, room) < room >= 100:
-            continue
-        if word in _SCALES and last is not None:
-            room = _SCALES[word]
-            lower = last % (1000 * room) if word != "hundred" else last % 100  # "two thousand five hundred"
-            found[-1] = last - lower + lower * room
-        elif word in _SCALES:
-            found.append(room := _SCALES[word])
-        elif word in _SMALL:
-            value = _SMALL[word]
-            if last is not None and value < room:
-                found[-1] = last + value
-            else:
-                found.append(-value if found[-1:] == ["minus"] else value)
-            room = 10.0 if value >= 20 else 0.0
-        else:
-            room = 0.0
-            value = float(number.replace(",", "")[:300]) if number else 0.0
-            found.append((-value if found[-1:] == ["minus"] else value) if number else word)
+    for piece in with_standard_moments(text).split():
+        found += _piece_terms(piece)
+    if not NUMBER_WORDS.isdisjoint(found):
+        found = read_spelt_numbers(found)
     return tuple(found)
 
 
-def value_terms(value: str) -> tuple[Term, ...]:
-    """The terms that a text might use for a value such as "badPass" or "South_Africa"."""
-    return terms(_HUMPS.sub(" ", value))
+@lru_cache(maxsize=200_000)
+def _piece_terms(piece: str) -> tuple[Term, ...]:
+    """The terms of a run of characters between spaces."""
+    if piece.isascii() and piece.isalpha() and piece[1:].islower():
+        return (piece.lower(),)
+    if "-" in piece:
+        piece = _HYPHENATED.sub(_joined_if_a_code, piece)
+    found: list[Term] = []
+    for verbatim, minus, number, word in _TERM.findall(_HUMPS.sub(" ", piece).casefold()):
+        if number:
+            value = numeral_value(number)
+            found.append(-value if minus else value)
+        else:
+            found.append(verbatim or word)
+    return tuple(found)
+
+
+def _joined_if_a_code(match: re.Match[str]) -> str:
+    """A part number or a phone number loses its hyphens. A range, a score and "5-star" keep theirs."""
+    groups = match[0].split("-")
+    joined = "".join(groups)
+    if joined.isdecimal():
+        is_code = len(joined) >= 7 and (len(groups) > 2 or abs(len(groups[0]) - len(groups[1])) > 0)
+    else:
+        is_code = not joined.isalpha() and not _NUMBER_AND_WORDS.fullmatch(match[0])
+    return joined.lower() if is_code else match[0]
