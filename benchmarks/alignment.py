@@ -11,7 +11,7 @@ from benchmarks.common import Score, cells, read, size
 from benchmarks.text_peers import PEERS, best_rule, decided, tf_idf
 from benchmarks.texts import answered, folds, games, gold_of, lines_of, part, sample, scores
 from tuplet import Aligner
-from tuplet.records.settings import Settings
+from tuplet.records.mixture.settings import Settings
 
 ROBOCUP = {"method": "arank", "negatives": 50, "C": 1e-2}
 WEATHER = {"method": "arank", "negatives": 1, "C": 1e-5, "drop": {"mode": "--"}, "rule": "candidates"}
@@ -61,7 +61,7 @@ def second_paper():
     def arank_on_weather(train, quoted):
         aligner = Aligner(**WEATHER, together=WIND).fit(train)
         first = row("Weather", "ARank, candidate-set rule", test, answered(aligner.stream(test)), quoted[0])
-        aligner.rule = "full"
+        aligner.ranker_options.rule = "full"
         return [first, row("Weather", "ARank, full-ranking rule", test, answered(aligner.stream(test)), quoted[1])]
 
     def only_quoted(data, system, quoted):
@@ -183,12 +183,17 @@ def text_curves():
 
 
 def parse():
-    meanings, hits = {row["id"]: row["record"] for row in read("robocup/meanings.jsonl")}, []
+    meanings, hits, refusals = {row["id"]: row["record"] for row in read("robocup/meanings.jsonl")}, [], []
     for train, game in folds():
-        meant = [scenario for scenario in game if scenario["id"] in meanings]
-        parsed = Aligner().fit(train).parse([scenario["text"] for scenario in meant])
-        hits.append([best[0]["record"] == meanings[s["id"]] for best, s in zip(parsed, meant, strict=True)])
-    parts = {"Exact records, all four games": hits, "2003–04": hits[2:]}
+        parsed = Aligner().fit(train).parse([scenario["text"] for scenario in game])
+        best = {s["id"]: records[0]["record"] if records else None for s, records in zip(game, parsed, strict=True)}
+        hits.append([record == meanings[name] for name, record in best.items() if name in meanings])
+        refusals.append([record is None for name, record in best.items() if name not in meanings])
+    parts = {
+        "Exact records, all four games": hits,
+        "2003–04": hits[2:],
+        "No record, of lines with no meaning": refusals,
+    }
     return {"parse": [cells({name: Score.ratio(np.concatenate(some)) for name, some in parts.items()})]}
 
 

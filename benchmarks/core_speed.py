@@ -21,10 +21,11 @@ from tuplet.core.potentials import Potentials
 from tuplet.core.solvers import Accelerated, Fobos
 from tuplet.estimators.targets import read_targets
 from tuplet.photos.fields import FIELDS
+from tuplet.records.batch import make_batch
 from tuplet.records.corpus import Corpus
-from tuplet.records.ranked import unfitted
+from tuplet.records.profiling import infer_schema
+from tuplet.records.ranker.model import Ranked
 from tuplet.records.scenario import read_scenarios
-from tuplet.records.schema import Schema
 
 
 def indicator_loss(X, tuples, sizes):
@@ -217,9 +218,10 @@ def nuclear():
 def arank_speed():
     """The same objective on the same pairs of RoboCup: ours, and LinearSVC on the pairs' difference vectors."""
     scenarios = list(read_scenarios(folds(opaque=True)[0][0]))
-    corpus = Corpus(scenarios, Schema.infer(record for scenario in scenarios for record in scenario.records))
-    ranker = CandidateRanker("hinge", c=100.0, negatives=50, background=1)
-    ranker, X, _ = unfitted(corpus, scenarios, ranker).over(corpus, scenarios)
+    batch = make_batch(scenarios, infer_schema(scenarios), {})
+    corpus, model = Corpus(batch, batch.facts), Ranked(CandidateRanker("hinge", c=100.0, negatives=50, background=1))
+    model.choose_features(batch)
+    ranker, X, _ = model.over(corpus, batch)
     S = sparse.csr_array((np.ones(len(corpus.link_lines), bool), (corpus.link_lines, corpus.link_records)))
     ours = best_time(lambda: ranker.fit(X, S))[0]
 

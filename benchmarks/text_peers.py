@@ -15,10 +15,11 @@ from benchmarks.common import size
 from benchmarks.texts import gold_of, lines_of, sample
 from benchmarks.tf_idf_align import record_text, similarities
 from tuplet import CandidateRanker
+from tuplet.records.batch import make_batch
 from tuplet.records.corpus import Corpus
-from tuplet.records.ranked import unfitted
+from tuplet.records.profiling import infer_schema
+from tuplet.records.ranker.model import Ranked
 from tuplet.records.scenario import read_scenarios
-from tuplet.records.schema import Schema
 
 
 def vectorizer(train, analyzer):
@@ -63,11 +64,12 @@ def lightgbm_ranker(train):
     from lightgbm import train as boost
 
     scenarios = list(read_scenarios(sample(train, 2000)))
-    schema = Schema.infer(record for scenario in scenarios for record in scenario.records)
-    vocabularies = unfitted(corpus := Corpus(scenarios, schema), scenarios, CandidateRanker())
+    batch = make_batch(scenarios, schema := infer_schema(scenarios), {})
+    corpus, vocabularies = Corpus(batch, batch.facts), Ranked(CandidateRanker())
+    vocabularies.choose_features(batch)
 
-    def features(corpus, scenarios, lines, records):
-        ranker, X, pairs = vocabularies.over(corpus, scenarios)
+    def features(corpus, batch, lines, records):
+        ranker, X, pairs = vocabularies.over(corpus, batch)
         parts = [X[:, :500][lines], ranker.label_vectors[:, :200][records], pairs(lines, records)]
         return sparse.csr_matrix(sparse.hstack(parts, dtype=np.float32))
 
@@ -76,21 +78,20 @@ def lightgbm_ranker(train):
     lines = np.concatenate([corpus.link_lines, np.repeat(np.arange(len(sizes)), draws)])
     records = np.concatenate([corpus.link_records, np.random.default_rng(0).choice(corpus.layout.records, draws.sum())])
     order = np.argsort(lines, kind="stable")
-    rows = features(corpus, scenarios, lines[order], records[order])
+    rows = features(corpus, batch, lines[order], records[order])
     table = Dataset(rows, order < len(corpus.link_lines), group=(sizes + draws)[sizes > 0], free_raw_data=False)
     shared = {"objective": "lambdarank", "verbose": -1, "seed": 0, "deterministic": True, "force_row_wise": True}
     models = {leaves: boost(shared | {"num_leaves": leaves}, table, size(600, 5)) for leaves in (3, 8, 48)}
 
     def system(given):
-        corpus = Corpus(scenarios := list(read_scenarios(given)), schema)
-        rows, found = features(corpus, scenarios, corpus.link_lines, corpus.link_records), {}
-        places = np.split(corpus.candidate_places[corpus.link_candidates], cuts := corpus.layout.link_starts[1:-1])
+        batch = make_batch(scenarios := list(read_scenarios(given)), schema, {})
+        rows, found = features(Corpus(batch, batch.facts), batch, batch.link_lines, batch.link_records), {}
+        places = np.split(batch.link_rows, cuts := batch.link_starts[1:-1])
         for (leaves, model), trees in product(models.items(), (50, 200, 600)):
-            by_line = [np.full(len(s.records), -np.inf) for s in scenarios for _ in s.lines]
-            for row, at, values in zip(
-                by_line, places, np.split(model.predict(rows, num_iteration=trees), cuts), strict=True
-            ):
-                row[at] = values
+            by_line = [np.full(s.n_candidates, -np.inf) for s in scenarios for _ in s.lines]
+            predicted = np.split(model.predict(rows, num_iteration=trees), cuts)
+            for line, at, values in zip(batch.line_numbers, places, predicted, strict=True):
+                by_line[line][at] = values
             found[f"{leaves} leaves, {trees} trees"] = by_line
         return found
 

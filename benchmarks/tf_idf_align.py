@@ -15,12 +15,12 @@ from scipy import sparse
 from benchmarks.texts import lines_of
 from tuplet.io.results import write_results
 from tuplet.records.layouts import alignment_layout
-from tuplet.text.terms import value_terms
+from tuplet.text.terms import terms
 
 
 @cache
 def _spelt(values):
-    return " ".join(term if isinstance(term, str) else f"{term:g}" for value in values for term in value_terms(value))
+    return " ".join(term if isinstance(term, str) else f"{term:g}" for value in values for term in terms(value))
 
 
 def record_text(record):

@@ -13,7 +13,7 @@ from tuplet.errors import InputError, TupletError
 from tuplet.parallel.cluster import check_address
 from tuplet.parallel.maps import distribute
 from tuplet.photos import annotator
-from tuplet.records import batches
+from tuplet.records import portions
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
 LOOPBACK |= {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
@@ -33,7 +33,7 @@ def client(tmp_path_factory, cache):
 @pytest.fixture(autouse=True)
 def small_tasks(monkeypatch):
     monkeypatch.setattr(annotator, "_CHUNK", 4)
-    monkeypatch.setattr(batches, "_LINKS_AT_ONCE", 100)
+    monkeypatch.setattr(portions, "_LINKS_AT_ONCE", 100)
 
 
 def best(results):

@@ -51,8 +51,8 @@ def test_a_killed_run_leaves_all_whole_and_the_next_finishes(blow, model, paint,
 
 
 def test_a_full_disk_keeps_the_earlier_output(tmp_path):
-    scenario = {"text": "a dog", "records": [{"name": f"dog {n}"} for n in range(300)]}
-    (tmp_path / "s.jsonl").write_text((json.dumps(scenario) + "\n") * 150, encoding="utf-8")
+    scenario = {"text": "a dog", "records": [{"name": f"dog {n}"} for n in range(100)]}
+    (tmp_path / "s.jsonl").write_text((json.dumps(scenario) + "\n") * 450, encoding="utf-8")
     assert finish(start("align", "s.jsonl", "-o", "out.jsonl", cwd=tmp_path))[0] == 0
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     status, _, errors = finish(
@@ -154,7 +154,7 @@ def png_header(side):
         ("a.png", lambda: png_header(20_000), 3, "more than 300,000,000 pixels"),
         ("a.png", lambda: png_header(90_000), 3, "more than 300,000,000 pixels"),
         ("a.jsonl", lambda: json.dumps({"text": "a" * 10_001, "records": []}).encode(), 2, "limit is 10,000"),
-        ("a.jsonl", lambda: json.dumps({"text": "a", "records": [{}] * 5001}).encode(), 2, "limit is 5,000"),
+        ("a.jsonl", lambda: json.dumps({"text": ["a"] * 50_000, "records": [{}] * 201}).encode(), 2, "10,000,000"),
         ("a.jsonl.gz", lambda: zlib.compress(b"[" * 10**7, wbits=31) * 400, 2, "100,000,000 characters"),
     ],
 )

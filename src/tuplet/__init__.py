@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Aligner", "Annotator", "CandidateRanker", "ChainCRF", "TupleExtractor", "load"]
+__all__ = ["Aligner", "Annotator", "CandidateRanker", "ChainCRF", "TupleExtractor", "align", "load"]
 
 if TYPE_CHECKING:
     from tuplet.captions.extractor import TupleExtractor
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tuplet.loading import load
     from tuplet.photos.annotator import Annotator
     from tuplet.records.aligner import Aligner
+    from tuplet.records.one_call import align
 
 # Imported on first use, so that `tuplet --help` does not wait for NumPy or scikit-learn.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "CandidateRanker": "estimators.candidate_ranker",
     "ChainCRF": "estimators.chain_crf",
     "TupleExtractor": "captions.extractor",
+    "align": "records.one_call",
     "load": "loading",
 }
 

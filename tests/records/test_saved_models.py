@@ -46,3 +46,14 @@ def test_no_unused_field_is_saved(method, tmp_path):
     assert b"boiler" in saved
     assert b"example.org" not in saved
     assert b"xboiler" not in saved
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_value_that_only_one_text_is_offered_is_not_saved(method, tmp_path):
+    scenarios = repairs()
+    scenarios[0]["records"][0] |= {"part": "Quimby", "hours": 7700900123}
+    scenarios[0]["text"] = "Please fix the Quimby in 7700900123"
+    Aligner(method, ignore=["tenant"]).fit(scenarios).save(tmp_path / "model")
+    saved = (tmp_path / "model").read_bytes().lower()
+    assert b"quimby" not in saved
+    assert b"7700900123" not in saved

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from tuplet.cli.options import (
     FILE,
@@ -19,7 +20,6 @@ from tuplet.cli.options import (
 )
 from tuplet.errors import InputError
 
-_JOINING = ("text", "id", "on", "time", "start", "before", "after", "date_order", "timezone", "time_format", "encoding")
 _LEARNING = ("train", "save", "method", "type_field", "ignore", "drop", "rule", "together", "negatives", "C")
 
 
@@ -33,7 +33,9 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 
 @click.command(short_help="Say which records each line of text describes.")
 @click.argument("files", nargs=-1, required=True, type=FILE, metavar="SCENARIOS...|TEXTS")
-@click.option("--records", type=FILE, help="A table of records, to join with the table TEXTS.")
+@click.option(
+    "--records", type=FILE, help="A table of records. With no --on or --time, each is a candidate for each text."
+)
 @click.option("--on", metavar="COL[=COL]", multiple=True, help="A key column of both tables.")
 @click.option("--time", metavar="COL[=COL]", help="The time column of both tables, or two, as in Date+Time.")
 @click.option("--start", metavar="COL", help="Where records are spans, the column where they start.")
@@ -48,18 +50,24 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @click.option("--id", metavar="COL", help="The column that names a text. By default, its position.")
 @encoding_option
 @click.option("--record-id", metavar="COL", help="The field that names a record. By default, its position.")
-@click.option("--type", "type_field", metavar="COL", default="type", help="The field with a record's type.")
+@click.option("--type", "type_field", metavar="COL", help="The field with a record's type. By default it is found.")
 @click.option("--ignore", metavar="COL", multiple=True, help="A field of the records not to use.")
 @click.option("--drop", metavar="FIELD=VALUE", multiple=True, help="Records with this value are no candidates.")
+@click.option("--at-most", type=click.IntRange(1), metavar="N", help="A line has no more links than this.")
+@click.option("--at-least", type=click.IntRange(0), metavar="N", help="A line has no fewer.")
+@click.option("--one-to-one", is_flag=True, help="A line has one record at most, and a record one line.")
+@click.option(
+    "--threshold", type=click.FloatRange(0, 1), metavar="X", help="Link from this probability. By default it is chosen."
+)
 @click.option("--train", type=FILE, multiple=True, help="Scenarios to learn from. By default, those being aligned.")
-@click.option("--known", type=FILE, help="Links that you have confirmed, in the format of the output.")
+@click.option("--known", type=FILE, help="Links that you have confirmed, or lines that you have settled.")
 @click.option("-m", "--model", type=FILE, help="Use a saved model instead of learning.")
 @click.option("--save", type=NEW_FILE, help="Save the model, for -m and for parse.")
 @click.option(
     "--method",
     type=click.Choice(["mixture", "arank", "likelihood"]),
     default="mixture",
-    help="The word mixture, or a ranker with the paper's loss or the likelihood.",
+    help="The built-in scorer with a word mixture, or a ranker: the paper's, or by likelihood.",
 )
 @click.option(
     "--rule", type=click.Choice(["full", "candidates"]), default="full", help="A ranker's: may abstain, or not."
@@ -71,70 +79,60 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 )
 @cluster_option
 @output_option
-def align(
-    files: tuple[Path, ...],
-    records: Path | None,
-    record_id: str | None,
-    known: Path | None,
-    model: Path | None,
-    output: Path | None,
-    **options: Any,
-) -> None:
+def align(files: tuple[Path, ...], records: Path | None, output: Path | None, **options: Any) -> None:
     """Link each line of text to the records that it describes, or to none, with no labelled example.
 
     SCENARIOS are JSON Lines of {"id", "text", "records"}. Or give a table of TEXTS, and --records.
     """
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.io.tables import TABLE_SUFFIXES, table_suffix
-    from tuplet.records.aligner import Aligner
-    from tuplet.records.join import join_tables
-    from tuplet.records.layouts import alignment_layout
-    from tuplet.records.links import Known
+    from tuplet.records.layouts import alignment_layout, tabulated
+    from tuplet.records.one_call import Task
 
-    joining = {name: options.pop(name) for name in _JOINING}
-    train, save = options.pop("train"), options.pop("save")
-    inputs = [*files, *train, records, known, model]
+    _check_files(files, records, output, options)
+    given = given_options(options)
+    known, save = given.pop("known", None), given.pop("save", None)
+    suffix = output.suffix.lower() if output else ""
+    console = Console()
+    task = Task(files[0] if records else files, records, progress=console, **given)
+    results = task.stream(known, explain=suffix == ".html", save=save)
+    layout = alignment_layout()
+    if suffix in (".csv", ".parquet"):
+        results, layout = tabulated(results)
+    emit(results, layout, output, console, ["id", "text", "record", "probability", ""], _shown)
+
+
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user gave, as `tuplet.align` takes them."""
+    context = click.get_current_context()
+    given = {name: options[name] for name in options if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    if "drop" in given:
+        given["drop"] = _dropped(given["drop"])
+    return given
+
+
+def _check_files(files: tuple[Path, ...], records: Path | None, output: Path | None, options: dict[str, Any]) -> None:
+    from tuplet.io.tables import JSON_SUFFIXES, TABLE_SUFFIXES, table_suffix
+    from tuplet.records.one_call import JOINING
+
+    save = options["save"]
+    inputs = [*files, *options["train"], records, options["known"], options["model"]]
     check_output(output, inputs)
     check_model_output(save, inputs)
     if save and output and save.resolve() == output.resolve():
         raise InputError("--save and -o need different files.")
-    if model:
+    if options["model"]:
         refuse(_LEARNING, "is for learning, and -m uses a model as it was saved.")
-    console = Console()
-    scenarios: Any = files
-    if records:
-        if len(files) > 1:
-            raise InputError("With --records, give one table of texts.")
-        join = join_tables(files[0], records, record_id=record_id, progress=console, **joining)
-        console.note(join.report)
-        if missing := [name for name in options["ignore"] if join.column(name) not in join.names.values()]:
-            raise InputError(
-                f"{records} has no column {missing[0]} to ignore (found: {', '.join(join.names.values())})."
-            )
-        scenarios, options["type_field"] = join.scenarios, join.column(options["type_field"])
-        options["ignore"] = [*map(join.column, options["ignore"]), *join.columns]
-    else:
-        refuse(_JOINING, "is for joining two tables, and needs --records.")
-        if table_suffix(files[0]) in set(TABLE_SUFFIXES) - {".jsonl", ".ndjson", ".json", ".txt"}:
+    if records and len(files) > 1:
+        raise InputError("With --records, give one table of texts.")
+    if not records:
+        refuse(JOINING, "is for joining two tables, and needs --records.")
+        if table_suffix(files[0]) in set(TABLE_SUFFIXES) - {*JSON_SUFFIXES, ".txt"}:
             raise InputError(f"{files[0]} is a table of texts. Name the table of records with --records.")
-    dropped = dict(pair.partition("=")[::2] for pair in options["drop"])
-    if len(dropped) < len(options["drop"]) or not all(dropped.values()):
+
+
+def _dropped(pairs: tuple[str, ...]) -> dict[str, str]:
+    dropped = dict(pair.partition("=")[::2] for pair in pairs)
+    if len(dropped) < len(pairs) or not all(dropped.values()):
         raise InputError("--drop takes FIELD=VALUE, once for each field.")
-    options |= {"drop": dropped, "progress": console}
-    explain = output is not None and output.suffix.lower() == ".html"
-
-    def results() -> Iterator[Any]:
-        aligner = Aligner.load(model, cluster=options["cluster"], progress=console) if model else Aligner(**options)
-        aligner.record_id = None if records else record_id or aligner.record_id
-        links = Known(known)
-        if model:
-            aligner.ignore += options["ignore"]
-        elif train:
-            aligner.fit(train, links)
-        aligned = (aligner.stream if model or train else aligner.fit_stream)(scenarios, links, explain=explain)
-        if save:
-            aligner.save(save)
-        yield from aligned
-
-    emit(results(), alignment_layout(), output, console, ["id", "text", "record", "probability", ""], _shown)
+    return dropped

@@ -10,6 +10,8 @@ from tuplet.cli.options import FILE, brief, check_output, encoding_option, outpu
 
 
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
+    if not result["records"]:
+        yield brief(result["text"]), "", "no record"
     for number, parsed in enumerate(result["records"]):
         yield "" if number else brief(result["text"]), f"{parsed['probability']:4.0%}", brief(parsed["record"])
 
@@ -25,7 +27,7 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 def parse(
     texts: Path, model: Path, k: int, text: str | None, id: str | None, encoding: str, output: Path | None
 ) -> None:
-    """Give each line's most probable records. TEXTS is a table, scenarios, or a .txt with one sentence a line."""
+    """Give each line's most probable records, or none. TEXTS is a table, scenarios, or a .txt of sentences."""
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.records.aligner import Aligner

@@ -1,16 +1,18 @@
-"""Scenarios as flat arrays. A *link* is one line with one of its scenario's distinct candidates."""
+"""A batch as the methods that learn words need it: lines as tokens, and candidates with their classes."""
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints, spread, starts
-from tuplet.records.scenario import Scenario
-from tuplet.records.schema import Facts, Schema
+from tuplet.core.arrays import Floats, Ints, Mask, spread, starts
+from tuplet.records.batch import Batch
+from tuplet.records.numbering import Index
+from tuplet.records.schema import Facts
 from tuplet.text.terms import Term, terms
 
 START, ANY_NUMBER = 0, 1  # the first two entries of every vocabulary of words
@@ -18,25 +20,12 @@ START, ANY_NUMBER = 0, 1  # the first two entries of every vocabulary of words
 # Stands among the candidates for "none of them", so that small talk has words of its own to learn.
 NOTHING = Facts("\0", (), (), ())
 
-Explain = Callable[[Ints], dict[int, set[Term]]]  # from links to the terms that speak for each
-
-
-class Index(dict[Any, int]):
-    """Numbers its keys in the order that they are first looked up."""
-
-    def __init__(self, keys: Iterable[Hashable] = ()) -> None:
-        super().__init__((key, number) for number, key in enumerate(keys))
-
-    def __missing__(self, key: Hashable) -> int:
-        self[key] = number = len(self)
-        return number
-
 
 class Layout(NamedTuple):
     """What the compiled loops need. Each `…_starts` has one more entry than there are of the thing."""
 
-    line_starts: Ints  # by scenario
-    candidate_starts: Ints  # by scenario
+    line_starts: Ints  # by group
+    candidate_starts: Ints  # by group
     token_starts: Ints  # by line
     link_starts: Ints  # by line
     records: Ints  # by candidate: its place in `Corpus.facts`
@@ -45,68 +34,66 @@ class Layout(NamedTuple):
 
 
 class Corpus:
-    """`words` continues a model's vocabulary, so that its numbers stay the same.
+    """`facts` stand for the batch's own. `words` continues a model's vocabulary, so that its numbers stay the same.
 
-    With `or_nothing`, each scenario that has a candidate also has NOTHING, at place −1.
+    With `or_nothing`, each group that has a candidate also has NOTHING, and `real` marks the batch's own links.
     """
 
-    def __init__(
-        self, scenarios: Sequence[Scenario], schema: Schema, words: Iterable[Any] = (), or_nothing: bool = False
-    ) -> None:
-        self.schema = schema
+    def __init__(self, batch: Batch, facts: list[Facts], words: Iterable[Term] = (), or_nothing: bool = False) -> None:
+        self.facts = [*facts, NOTHING] if or_nothing else facts
+        self.line_groups, self.line_texts = batch.line_groups, batch.line_texts
         self.words = Index(words or ["<start>", "<number>"])
-        self.classes = Index()  # (type, the fields where a candidate holds its scenario's majority value)
-        self.majorities: list[dict[tuple[str, str], int]] = []
-        self.facts = [NOTHING] * or_nothing
-        distinct, read = Index(self.facts), {}
-        tokens, lengths, records, classes, places, sizes = (array("i") for _ in range(6))
-        for scenario in scenarios:
-            for line in scenario.lines:
-                tokens.extend(map(self.words.__getitem__, found := terms(line)))
-                lengths.append(len(found))
-            nearest: dict[int, int] = {}
-            distances = scenario.distances or range(len(scenario.records))
-            for place in sorted(range(len(scenario.records)), key=distances.__getitem__):
-                record = scenario.records[place]
-                if id(record) not in read:
-                    read[id(record)] = distinct[facts := schema.facts(record)]
-                    if len(self.facts) < len(distinct):
-                        self.facts.append(facts)
-                nearest.setdefault(read[id(record)], place)
-            if or_nothing and nearest:
-                nearest[0] = -1
-            candidates = [self.facts[number] for number in nearest]
-            self.majorities.append(majority := _majority(candidates))
-            classes.extend(
-                self.classes[f.type, tuple([c[0] for c in f.categories if c in majority])] for f in candidates
-            )
-            records.extend(nearest)
-            places.extend(nearest.values())
-            sizes.append(len(nearest))
-
-        self.candidate_classes, self.candidate_places = np.array(classes), np.array(places)
+        tokens, lengths = array("i"), []
+        for line in batch.lines:
+            line_terms = terms(line)
+            tokens.extend(map(self.words.__getitem__, line_terms))
+            lengths.append(len(line_terms))
         self.is_number = np.array([isinstance(word, float) for word in self.words])
         values = np.array([word if isinstance(word, float) else np.nan for word in self.words])
-        lines = np.array([len(scenario.lines) for scenario in scenarios], dtype=np.int64)
-        self.line_scenarios = np.repeat(np.arange(len(scenarios)), lines)
-        links = np.array(sizes, dtype=np.int64)[self.line_scenarios]
-        numbers = np.array(tokens)
+        token_words = np.array(tokens)
+
+        sizes, records = np.diff(batch.candidate_starts), batch.records
+        if or_nothing:
+            records = np.insert(records, batch.candidate_starts[1:][sizes > 0], len(facts))
+            sizes = sizes + (sizes > 0)
+        links = sizes[self.line_groups]
         self.layout = Layout(
-            starts(lines), starts(sizes), starts(lengths), starts(links), np.array(records), numbers, values[numbers]
+            batch.line_starts, starts(sizes), starts(lengths), starts(links), records, token_words, values[token_words]
         )
         self.link_lines = np.repeat(np.arange(len(links), dtype=np.int32), links)
-        self.link_candidates = spread(self.layout.candidate_starts[self.line_scenarios], links).astype(np.int32)
+        self.link_candidates = spread(self.layout.candidate_starts[self.line_groups], links).astype(np.int32)
+        self.real: Mask = self.link_records < len(facts)
         self.types = Index()
         self.record_types = np.array([self.types[facts.type] for facts in self.facts], dtype=np.int32)
+        self._classify()
 
         # Tokens with every number alike, and what precedes each.
-        self.shapes = np.where(self.is_number[numbers], ANY_NUMBER, numbers).astype(np.int64)
+        self.shapes = np.where(self.is_number[token_words], ANY_NUMBER, token_words).astype(np.int64)
         self.previous = np.roll(self.shapes, 1)
-        self.previous[self.layout.token_starts[:-1][np.array(lengths) > 0]] = START
+        self.previous[self.layout.token_starts[:-1][np.array(lengths, dtype=np.int64) > 0]] = START
+
+    def _classify(self) -> None:
+        """A candidate's class is its type, and the fields where it holds its group's majority value."""
+        self.classes = Index()
+        self.majorities: list[dict[tuple[str, str], int]] = []
+        classes = array("i")
+        bounds, records = self.layout.candidate_starts.tolist(), self.layout.records.tolist()
+        for start, stop in pairwise(bounds):
+            candidates = [self.facts[record] for record in records[start:stop]]
+            majority = _majority(candidates)
+            self.majorities.append(majority)
+            for facts in candidates:
+                agreeing = tuple([pair[0] for pair in facts.categories if pair in majority])
+                classes.append(self.classes[facts.type, agreeing])
+        self.candidate_classes = np.array(classes)
 
     @property
     def n_lines(self) -> int:
-        return len(self.line_scenarios)
+        return len(self.line_groups)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.layout.line_starts) - 1
 
     @property
     def link_records(self) -> Ints:
@@ -126,6 +113,9 @@ def _majority(candidates: list[Facts]) -> dict[tuple[str, str], int]:
     counts = Counter([pair for facts in candidates for pair in facts.categories])
     leaders: dict[str, list[tuple[str, str]]] = {}
     for pair, count in counts.most_common():
-        if count > 1 and count == counts[leaders.setdefault(pair[0], [pair])[0]]:
-            leaders[pair[0]].append(pair)
-    return {tied[0]: counts[tied[0]] for tied in leaders.values() if len(set(tied)) == 1}
+        if count < 2:
+            break
+        tied = leaders.setdefault(pair[0], [])
+        if not tied or count == counts[tied[0]]:
+            tied.append(pair)
+    return {tied[0]: counts[tied[0]] for tied in leaders.values() if len(tied) == 1}

@@ -1,25 +1,28 @@
-"""Make scenarios from two plain tables, joined by key, by a window of time, or both."""
+"""Make scenarios from two plain tables, joined by key, by a window of time, by both, or whole."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_key, cell_text, column_key
-from tuplet.io.table import Table
+from tuplet.io.table import Table, TableSource
 from tuplet.io.tables import open_text
 from tuplet.io.times import TimeReader
+from tuplet.parallel.collector import collector_paused
 from tuplet.progress import SILENT, Progress
-from tuplet.records.scenario import Scenario
-from tuplet.records.windows import Span, Spans, Windows, read_windows
+from tuplet.records.scenario import RecordTable, Scenario
+from tuplet.records.windows import Span, Spans, Window, Windows, read_windows
 
 TEXT_COLUMNS = ("text", "sentence", "comment", "message", "note", "notes", "description", "caption", "body")
 
 Key = tuple[str, ...]
+
+_NO_ROWS = Window(Spans([Span(1, 1, 0)], -1), written=0, before=0, after=0, wraps=False)
 
 
 def read_lines(path: Path, text: str | None, id: str | None, encoding: str) -> list[dict[str, Any]]:
@@ -40,35 +43,40 @@ def read_lines(path: Path, text: str | None, id: str | None, encoding: str) -> l
 @dataclass
 class Join:
     scenarios: list[Scenario]
-    columns: list[str]  # of the records, that the join used: they say nothing about which candidate is meant
+    keys: list[str]  # the records' columns that the join used: they say nothing about which candidate is meant
+    columns: list[str]  # those, and the column of ids
+    source: str
     names: dict[str, str]
 
-    def column(self, name: str) -> str:
+    def column(self, name: str, purpose: str) -> str:
         """A column of the records, as their table spells it."""
-        return self.names.get(column_key(name), name)
+        if column_key(name) not in self.names:
+            raise InputError(f"{self.source} has no column {name} {purpose} (found: {', '.join(self.names.values())}).")
+        return self.names[column_key(name)]
 
     @property
     def report(self) -> str:
-        sizes = [len(scenario.records) for scenario in self.scenarios]
-        alone = [scenario.id for scenario in self.scenarios if not scenario.records]
+        sizes = [scenario.n_candidates for scenario in self.scenarios]
+        alone = [scenario.id for scenario, size in zip(self.scenarios, sizes, strict=True) if not size]
         return (
-            f"Joined {len(sizes):,} texts. Candidates per text: median {median(sizes):g}, most {max(sizes):,}. "
+            f"Joined {len(sizes):,} texts. Candidates per text: median {median(sizes):,g}, most {max(sizes):,}. "
             f"Texts with none: {len(alone):,}" + (f", such as {alone[0]!r}." if alone else ".")
         )
 
 
+@collector_paused()
 def join_tables(
-    texts: str | os.PathLike[str],
-    records: str | os.PathLike[str],
+    texts: TableSource,
+    records: TableSource,
     *,
     text: str | None = None,
     id: str | None = None,
     record_id: str | None = None,
-    on: Sequence[str] = (),
+    on: str | Sequence[str] = (),
     time: str | None = None,
     start: str | None = None,
-    before: str | float = 5,
-    after: str | float = 0,
+    before: str | float | timedelta = 5,
+    after: str | float | timedelta = 0,
     date_order: str | None = None,
     timezone: str | None = None,
     time_format: str | Sequence[str] = (),
@@ -79,26 +87,35 @@ def join_tables(
 
     A record is a candidate if its keys equal the text's, and its time, or its span from `start` to that
     time, overlaps the window from `before` the text's time to `after` it. An empty key or time matches nothing.
+    With no key and no time, every record is a candidate. A table is a file, a data frame or a list of dicts.
     `date_order` is "dmy", "mdy" or "ymd", and `timezone` is that of timestamps that name none.
     `time_format` is for times that are not understood, in strptime's codes. "Date+Time" reads two columns as one time.
     A row whose time is none, such as "Pending", goes to `progress.skip`. It keeps its position, and matches nothing.
     """
-    if not (on or time) or (start and not time):
-        raise InputError("Say how the tables join: --on COLUMN, --time COLUMN, or both. --start needs --time.")
+    if not time and (start or (str(before), str(after)) != ("5", "0")):
+        raise InputError("--start, --before and --after need --time.")
     key_names = [_both_names(name) for name in ([on] if isinstance(on, str) else on)]
     time_names = _both_names(time or "")
+    text_columns = [text] if text else TEXT_COLUMNS
     first_names = key_names[0] if key_names else time_names
-    text_table = Table(texts, [first_names[0], *first_names[0].split("+")], encoding)
-    record_table = Table(records, [first_names[1], *first_names[1].split("+")], encoding)
+    if on or time:
+        headers = [[name, *name.split("+")] for name in first_names]
+    else:
+        headers = [list(text_columns), [record_id] if record_id else []]
+    text_table = Table(texts, headers[0], encoding, name="texts")
+    record_table = Table(records, headers[1], encoding, name="records")
 
-    lines = text_table.texts(text_table.key([text] if text else TEXT_COLUMNS, "--text"))
+    only_column = list(text_table.names) if len(text_table.names) == 1 and not text else []
+    lines = text_table.texts(text_table.key([*text_columns, *only_column], "--text"))
     text_ids = text_table.ids(id, "--id", progress)
     record_ids = record_table.ids(record_id, "--record-id", progress)
     text_keys = _keys(text_table, [name for name, _ in key_names])
     record_keys = _keys(record_table, [name for _, name in key_names])
     if time:
         reader = TimeReader(date_order, timezone, [time_format] if isinstance(time_format, str) else time_format)
-        windows = read_windows(text_table, record_table, time_names, start, (before, after), reader, progress)
+        windows = read_windows(
+            text_table, record_table, time_names, start, (_span(before), _span(after)), reader, progress
+        )
     else:
         windows = Windows.timeless(text_table, record_table)
 
@@ -106,29 +123,30 @@ def join_tables(
     for key, span, name in zip(record_keys, windows.records, record_ids, strict=True):
         if all(key) and span is not None and name is not None:
             groups[key].append(span)
-    spans = {key: Spans(group) for key, group in groups.items()}
-    all_records = [record_table.record(row) for row in range(len(record_table.rows))]
+    spans = {key: Spans(groups[key], number) for number, key in enumerate(sorted(groups))}
+    table = RecordTable([record_table.record(row) for row in range(len(record_table.rows))], record_ids)
 
     scenarios = []
     for row, (name, line, key) in enumerate(zip(text_ids, lines, text_keys, strict=True)):
         if name is None:
             continue
-        distances = windows.distances(row, spans[key]) if key in spans else {}
-        candidates = [all_records[place] for place in distances]
-        candidate_ids = [record_ids[place] for place in distances]
         try:
-            scenarios.append(Scenario(name, [line], candidates, candidate_ids, list(distances.values())))
+            scenarios.append(Scenario(name, [line], table, windows.window(row, spans.get(key)) or _NO_ROWS))
         except InputError as error:
             raise InputError(f"{text_table.place(row)}: {error}.") from None
 
     used = [*(column_key(name) for _, name in key_names), *windows.columns]
-    if not any(scenario.records for scenario in scenarios):
+    if not any(scenario.n_candidates for scenario in scenarios):
         ours = _first_cells(text_table, [name for name, _ in key_names] + time_names[0].split("+"))
         theirs = _first_cells(record_table, used)
         raise InputError(f"No text has a candidate. The first text has {ours}, and the first record {theirs}.")
-    if record_id:
-        used.append(column_key(record_id))
-    return Join(scenarios, [record_table.names[key] for key in used], record_table.names)
+    keys = [record_table.names[key] for key in used]
+    id_columns = [record_table.names[column_key(record_id)]] if record_id else []
+    return Join(scenarios, keys, keys + id_columns, record_table.source, record_table.names)
+
+
+def _span(duration: str | float | timedelta) -> str | float:
+    return f"{duration.total_seconds():f}s" if isinstance(duration, timedelta) else duration
 
 
 def _both_names(name: str) -> tuple[str, str]:

@@ -1,23 +1,20 @@
-"""Infer what kind of thing each field of the records holds, and read records accordingly."""
+"""What kind of thing each field of the records holds, and records read accordingly."""
 
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tuplet.records.scenario import Record
-from tuplet.text.terms import terms
+from tuplet.text.numbers import read_number
 
 TYPE = "type"
-CATEGORY, NUMBER, TEXT, ID = "category", "number", "text", "id"
+CATEGORY, NUMBER, TEXT = "category", "number", "text"
+CODE = "code"  # an id that the texts quote: it is matched by spelling, and never learnt or saved
+ID = "id"  # any field that is not used
 
-_NUMERAL = re.compile(
-    r"[-+]?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d?)?%?"
-)  # 007 is a code
-_ID_NAME = re.compile(r"(?:^|[_ .-])(?i:id|uuid|guid)$|[a-z](?:Id|ID)$")
-_TEXT_TERMS = 5  # a field whose values mostly differ, and are this long on average, is free text
+ID_NAME = re.compile(r"(?:^|[_ .-])(?i:id|uuid|guid)$|[a-z](?:Id|ID)$")
 
 
 class Facts(NamedTuple):
@@ -27,75 +24,91 @@ class Facts(NamedTuple):
     categories: tuple[tuple[str, str], ...]  # (field, value)
     numbers: tuple[tuple[str, float], ...]
     texts: tuple[tuple[str, str], ...]
+    codes: tuple[tuple[str, str], ...] = ()
 
 
-def _leaves(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(record: Record, prefix: str = "") -> list[tuple[str, Any]]:
     """Fields and their values, with nested objects flattened, lists spread out, and blanks left out."""
+    found: list[tuple[str, Any]] = []
     for key, held in record.items():
+        name = f"{prefix}{key}"
+        if type(held) is str:  # nearly always, so it is tried first
+            if stripped := held.strip():
+                found.append((name, stripped))
+            continue
         for value in held if isinstance(held, list | tuple) else [held]:
-            if isinstance(value, Mapping):
-                yield from _leaves(value, f"{prefix}{key}.")
-            elif isinstance(value, str):
-                if value.strip():
-                    yield f"{prefix}{key}", value.strip()
-            elif value is not None and value == value:
-                yield f"{prefix}{key}", value
+            if isinstance(value, str):
+                if stripped := value.strip():
+                    found.append((name, stripped))
+            elif isinstance(value, int | float):
+                if value == value:
+                    found.append((name, value))
+            elif isinstance(value, Mapping):
+                found += leaves(value, f"{name}.")
+            elif value is not None and str(value) not in ("<NA>", "NaT", "nan", "NaN"):  # a data frame's blanks
+                found.append((name, value))
+    return found
 
 
-def _number(value: Any) -> float | None:
+@lru_cache(maxsize=100_000)
+def _number_in_text(text: str) -> float | None:
+    return read_number(text)
+
+
+def number_in(value: Any) -> float | None:
     if isinstance(value, str):
-        value = unicodedata.normalize("NFKC", value).replace("−", "-")
-        return float(value.replace(",", "").rstrip("%")) if _NUMERAL.fullmatch(value) else None
-    return (
-        None if isinstance(value, bool) or not hasattr(value, "__float__") or not abs(value) < 1e300 else float(value)
-    )
+        return _number_in_text(value)
+    if str(value) in ("True", "False"):
+        return None
+    try:
+        number = float(value)
+    except (TypeError, OverflowError):
+        return None
+    return number if abs(number) < 1e300 else None
 
 
 @dataclass(frozen=True)
 class Schema:
     kinds: dict[str, str]  # by field
     type_field: str = TYPE
+    drop: Mapping[str, Any] = field(default_factory=dict)  # records with any of these values are no candidates
+    learnt: list[str] | None = None  # of very wide records, the only fields whose words are learnt
 
-    @classmethod
-    def infer(cls, records: Iterable[Record], ignore: Collection[str] = (), type_field: str = TYPE) -> "Schema":
-        """A field is an id if it is named so and its values hardly repeat; one that repeats is a category."""
-        values = defaultdict(list)
-        for record in {id(record): record for record in records}.values():
-            for field, value in _leaves(record):
-                values[field].append(value)
-        kinds = dict.fromkeys(ignore, ID)
-        for field, found in values.items():
-            distinct = set(map(str, found))
-            numeric = sum(_number(value) is not None for value in found)
-            if field in kinds or field == type_field:
-                continue
-            if _ID_NAME.search(field):
-                kinds[field] = ID if field.lower() == "id" or len(distinct) > 0.9 * len(found) else CATEGORY
-            elif numeric > len(found) / 2:
-                kinds[field] = NUMBER
-            elif len(distinct) > len(found) / 2 and sum(len(terms(v)) for v in distinct) >= _TEXT_TERMS * len(distinct):
-                kinds[field] = TEXT
-            else:
-                kinds[field] = CATEGORY
-        return cls(kinds, type_field)
+    def drops(self, record: Record) -> bool:
+        return any(str(record.get(name)) == str(value) for name, value in self.drop.items())
 
     def facts(self, record: Record) -> Facts:
         """A number in a field of categories, or a word among numbers, is read as a category."""
         kind_of_record = ""
-        found: dict[str, list[Any]] = defaultdict(list)
-        for field, value in sorted(_leaves(record), key=lambda pair: pair[0]):
-            kind = self.kinds.get(field) or (ID if _ID_NAME.search(field) else NUMBER)
-            if field == self.type_field:
+        by_kind: dict[str, list[Any]] = {CATEGORY: [], NUMBER: [], TEXT: [], CODE: [], ID: []}
+        for name, value in leaves(record):
+            kind = self.kinds.get(name) or self._kind_of_stranger(name)
+            if name == self.type_field:
                 kind_of_record = str(value)
-            elif kind == NUMBER and (number := _number(value)) is not None:
-                found[NUMBER].append((field, number))
+            elif kind != NUMBER:
+                by_kind[kind].append((name, str(value)))
+            elif (number := number_in(value)) is not None:
+                by_kind[NUMBER].append((name, number))
             else:
-                found[CATEGORY if kind == NUMBER else kind].append((field, str(value)))
-        return Facts(kind_of_record, tuple(found[CATEGORY]), tuple(found[NUMBER]), tuple(found[TEXT]))
+                by_kind[CATEGORY].append((name, str(value)))
+        return Facts(
+            kind_of_record,
+            categories=tuple(sorted(by_kind[CATEGORY])),
+            numbers=tuple(sorted(by_kind[NUMBER])),
+            texts=tuple(sorted(by_kind[TEXT])),
+            codes=tuple(sorted(by_kind[CODE])),
+        )
 
-    def record(self, facts: Facts) -> Record:
-        """A record with these facts, and no other field."""
-        record: dict[str, list[Any]] = {self.type_field: [facts.type]}
-        for field, value in (*facts.categories, *facts.numbers, *facts.texts):
-            record.setdefault(field, []).append(value)
-        return record
+    def _kind_of_stranger(self, name: str) -> str:
+        """For a field that training did not list, as it lists nothing within an ignored object."""
+        parts = name.split(".")
+        within_ignored = any(self.kinds.get(".".join(parts[:depth])) == ID for depth in range(1, len(parts)))
+        return ID if within_ignored or ID_NAME.search(name) else NUMBER
+
+    def narrowed(self, facts: Facts) -> Facts:
+        """The facts, with only the fields whose words are learnt."""
+        if self.learnt is None:
+            return facts
+        kept = set(self.learnt)
+        by_kind: list[Any] = [tuple(pair for pair in pairs if pair[0] in kept) for pairs in facts[1:]]
+        return Facts(facts.type, *by_kind)

@@ -1,14 +1,16 @@
 """Find the records whose times fall in a window round each text's."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import frexp, inf
+from math import frexp
 from typing import NamedTuple
 
+import numpy as np
+
+from tuplet.core.arrays import Floats, Ints
 from tuplet.errors import InputError
 from tuplet.io.cells import without_midnight
 from tuplet.io.table import Table
@@ -30,16 +32,55 @@ class Span(NamedTuple):
 class Spans:
     """Finds the spans that overlap a window. Those of about one length are kept together, sorted by start."""
 
-    def __init__(self, spans: Iterable[Span]) -> None:
-        self._by_length: dict[float, list[Span]] = defaultdict(list)
+    def __init__(self, spans: Iterable[Span], number: int) -> None:
+        self.number = number  # of their key
+        by_length: dict[float, list[Span]] = defaultdict(list)
         for span in sorted(spans):
             longest = 2.0 ** frexp(span.end - span.start)[1] if span.end > span.start else 0
-            self._by_length[longest].append(span)
+            by_length[longest].append(span)
+        self._by_length = {longest: np.array(alike, dtype=float).T.copy() for longest, alike in by_length.items()}
 
-    def overlapping(self, first: float, last: float) -> Iterator[Span]:
+    def overlapping(self, first: float, last: float) -> Floats:
+        """Their starts, ends and rows, as three rows."""
+        parts = []
         for longest, spans in self._by_length.items():
-            near = spans[bisect_left(spans, (first - longest,)) : bisect_right(spans, (last, inf))]
-            yield from (span for span in near if span.end >= first)
+            near = spans[:, spans[0].searchsorted(first - longest) : spans[0].searchsorted(last, side="right")]
+            parts.append(near[:, near[1] >= first] if longest else near)
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A text's candidates: the records of its key that overlap the time round it. Equal windows have equal rows."""
+
+    spans: Spans
+    written: float
+    before: float
+    after: float
+    wraps: bool  # whether these are times of day, and run past midnight
+
+    @property
+    def order(self) -> tuple[int, float]:
+        return self.spans.number, self.written
+
+    def __len__(self) -> int:
+        return len(self.rows()) if self.wraps else self._round(self.written).shape[1]
+
+    def rows(self) -> Ints:
+        """Nearest first."""
+        moments = (self.written, self.written - DAY, self.written + DAY) if self.wraps else (self.written,)
+        all_rows, all_distances = [], []
+        for now in moments:
+            starts, ends, rows = self._round(now)
+            all_rows.append(rows.astype(np.int64))
+            all_distances.append(np.maximum(starts - now, now - ends).clip(0))
+        rows = np.concatenate(all_rows)
+        rows = rows[np.argsort(np.concatenate(all_distances), kind="stable")]
+        return rows[np.sort(np.unique(rows, return_index=True)[1])] if self.wraps else rows
+
+    def _round(self, now: float) -> Floats:
+        slack = abs(now) * 4e-16  # keeps a record on the window's edge, where 0.3 − 0.1 is not quite 0.2
+        return self.spans.overlapping(now - self.before - slack, now + self.after + slack)
 
 
 @dataclass
@@ -58,16 +99,12 @@ class Windows:
         """Every record is in every text's window."""
         return cls([0.0] * len(texts.rows), [Span(0, 0, row) for row in range(len(records.rows))])
 
-    def distances(self, text: int, spans: Spans) -> dict[int, float]:
-        """The rows of `spans` that are in a text's window, in order, each with its distance from the text."""
-        if (written := self.texts[text]) is None:
-            return {}
-        found: dict[int, float] = {}
-        for now in (written, written - DAY, written + DAY) if self.wraps else (written,):
-            slack = abs(now) * 4e-16  # keeps a record on the window's edge, where 0.3 − 0.1 is not quite 0.2
-            for start, end, row in spans.overlapping(now - self.before - slack, now + self.after + slack):
-                found[row] = min(max(start - now, now - end, 0), found.get(row, inf))
-        return dict(sorted(found.items()))
+    def window(self, text: int, spans: Spans | None) -> Window | None:
+        """A text's, among the spans of its key. None if it has no time, or its key no record."""
+        written = self.texts[text]
+        if written is None or spans is None:
+            return None
+        return Window(spans, written, self.before, self.after, self.wraps)
 
 
 def read_windows(
@@ -119,7 +156,7 @@ class _TimeColumn:
         for key in self.keys[1:]:
             pairs = zip(texts, self.table.texts(key), strict=True)
             texts = [f"{without_midnight(day)} {time}" if day and time else "" for day, time in pairs]
-        return Column(str(self.table.path), [row.line for row in self.table.rows], texts)
+        return Column(self.table.source, [row.line for row in self.table.rows], texts)
 
     def _sample(self) -> list[str]:
         return [text for text in self.table.texts(self.keys[-1]) if text][:100]

@@ -7,7 +7,8 @@ A line takes a set A of its candidates. With c the class of the word before,
 so a second record helps only where it predicts what the first does not. The prior on the sets of a scenario's
 n lines is a factor for each line's number of records, times one for each record: by its class it is silent, or
 described in one line, or free to be described in each with chance min(½, 2/n). Subsets of a shortlist are
-enumerated for each line, and the lines settle their competition by belief propagation.
+enumerated for each line, and the lines settle their competition by belief propagation. A line that takes half of its
+shortlist gets another, given what it has taken, and so on: it may take any number of records.
 """
 
 from typing import NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 from tuplet.core.arrays import Floats, Ints
 from tuplet.core.compiling import compiled
 from tuplet.records.corpus import Layout
-from tuplet.records.slots import Emitters, cell
+from tuplet.records.mixture.slots import Emitters, cell
 
 SILENT, ONCE, FREE = range(3)
 _SWEEPS = 4
@@ -42,6 +43,8 @@ class Parameters(NamedTuple):
     weights: Floats  # (contexts, roles)
     mentions: Floats  # (classes, 3): SILENT, ONCE, FREE
     sizes: Floats  # the factor for a line that takes 0, 1, … records
+    nesting: float  # the factor for two records in one line, when one's values are all among the other's
+    overflows: bool  # whether a line may get further shortlists
 
 
 class Counts(NamedTuple):
@@ -98,7 +101,8 @@ def expect(
             span = slice(bounds[i] - bounds[0], bounds[i + 1] - bounds[0])
             gains[span], costs[span] = gain[:, short], cost[:, short]
             likelihoods = _likelihoods(gains[span], costs[span]) if listen else np.ones(1 << k)
-            beliefs[i] = likelihoods * _line_prior(mine[short], records[short], candidates, parameters.sizes)
+            prior = _line_prior(mine[short], records[short], candidates, parameters.sizes, parameters.nesting)
+            beliefs[i] = likelihoods * prior
         _compete(beliefs, shortlists, mentions, free)
 
         used = np.zeros((len(lines), len(records)))
@@ -106,10 +110,48 @@ def expect(
             span, short = slice(bounds[i] - bounds[0], bounds[i + 1] - bounds[0]), shortlists[i]
             gave, exposed, chance = _responsibilities(beliefs[i], gains[span], costs[span], counts.sizes)
             used[i][short] = chance
-            described[layout.link_starts[line] : layout.link_starts[line + 1]] = used[i]
             _count_words(bounds[i], records[short], gave, exposed, layout, emitters, tokens, parameters, counts)
+            links = slice(layout.link_starts[line], layout.link_starts[line + 1])
+            if listen and parameters.overflows and chance.sum() > k / 2:
+                prior_odds = odds[links] * rates / (1 - rates)
+                _overflow(line, records, short, prior_odds, used[i], layout, emitters, tokens, parameters, counts)
+            described[links] = used[i]
         _count_mentions(used, classes, mentions, free, counts.mentions)
         counts.prior_sizes[:] += len(lines) * _how_many(rates, len(counts.sizes))
+
+
+@_compiled
+def _overflow(
+    line: int,
+    records: Ints,
+    shortlist: Ints,
+    odds: Floats,
+    used: Floats,
+    layout: Layout,
+    emitters: Emitters,
+    tokens: Tokens,
+    parameters: Parameters,
+    counts: Counts,
+) -> None:
+    """Fill `used` beyond a line's first shortlist. What it has taken so far joins the background."""
+    start, stop = layout.token_starts[line], layout.token_starts[line + 1]
+    gain, cost = strengths(start, stop, records, layout, emitters, tokens, parameters)
+    waiting = np.ones(len(records), np.bool_)
+    waiting[shortlist] = False
+    while waiting.any():
+        numerators = 1 + (gain * used).sum(axis=1).reshape(-1, 1)
+        denominators = 1 + (cost * used).sum(axis=1).reshape(-1, 1)
+        rest = np.flatnonzero(waiting)
+        alone = _log_ratios(gain[:, rest] / numerators, cost[:, rest] / denominators)
+        short = rest[np.argsort(-np.log(odds[rest]) - alone)[: len(shortlist)]]
+        gains, costs = gain[:, short] / numerators, cost[:, short] / denominators
+        posterior = _likelihoods(gains, costs) * _products(odds[short])
+        gave, exposed, chance = _responsibilities(posterior / posterior.sum(), gains, costs, np.zeros(1))
+        gave, exposed = gave / numerators, exposed / denominators
+        _count_words(start, records[short], gave, exposed, layout, emitters, tokens, parameters, counts)
+        used[short], waiting[short] = chance, False
+        if chance.sum() <= len(shortlist) / 2:
+            return
 
 
 @_compiled
@@ -170,24 +212,32 @@ def _products(factors: Floats) -> Floats:
 
 
 @_compiled
-def _line_prior(odds: Floats, records: Ints, candidates: Candidates, sizes: Floats) -> Floats:
-    """Two records don't share a line if one's values are among the other's: the words could not tell."""
+def _line_prior(odds: Floats, records: Ints, candidates: Candidates, sizes: Floats, nesting: float) -> Floats:
+    """For each subset, its records' odds, the factor for its size, and `nesting` for each record nested with another.
+
+    Words alone would hardly tell a kick from the pass that it is part of.
+    """
     prior, size = _products(odds), np.zeros(1 << len(records), np.int64)
-    _, starts, values = candidates
-    prior[0] *= sizes[0]
+    factors = np.ones(len(prior))
     for j, record in enumerate(records):
-        clashes = 0
+        nested = 0
         for i in range(j):
-            a, b, common = starts[record], starts[records[i]], 0
-            while a < starts[record + 1] and b < starts[records[i] + 1]:
-                common += values[a] == values[b]
-                a, b = a + (values[a] <= values[b]), b + (values[b] <= values[a])
-            if common == min(starts[record + 1] - starts[record], starts[records[i] + 1] - starts[records[i]]):
-                clashes |= 1 << i
+            nested |= _are_nested(record, records[i], candidates) << i
         for subset in range(1 << j):
-            size[subset + (1 << j)] = -1 if size[subset] < 0 or subset & clashes else size[subset] + 1
-            prior[subset + (1 << j)] *= sizes[size[subset] + 1] if size[subset + (1 << j)] > 0 else 0
-    return prior
+            size[subset + (1 << j)] = size[subset] + 1
+            factors[subset + (1 << j)] = factors[subset] * (nesting if subset & nested else 1.0)
+    return prior * factors * sizes[size]
+
+
+@_compiled
+def _are_nested(first: int, second: int, candidates: Candidates) -> int:
+    """1 if one record's values are all among the other's."""
+    _, starts, values = candidates
+    a, b, common = starts[first], starts[second], 0
+    while a < starts[first + 1] and b < starts[second + 1]:
+        common += values[a] == values[b]
+        a, b = a + (values[a] <= values[b]), b + (values[b] <= values[a])
+    return int(common == min(starts[first + 1] - starts[first], starts[second + 1] - starts[second]))
 
 
 @_compiled

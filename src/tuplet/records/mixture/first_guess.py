@@ -7,49 +7,29 @@ and words that every scenario has are credited to nobody. Nothing here depends o
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 import numpy as np
-from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints
 from tuplet.core.compiling import compiled
 from tuplet.records.corpus import Corpus, Layout
+from tuplet.records.mixture.settings import Settings
+from tuplet.records.mixture.slots import COPY, LEARNT, NUMBER, Emitters, Part, Slots, cell, parts
 from tuplet.records.schema import Facts
-from tuplet.records.settings import Settings
-from tuplet.records.slots import COPY, LEARNT, NUMBER, Emitters, Part, Slots, cell, parts
 
 
-def first_guess(corpus: Corpus, settings: Settings) -> Floats:
-    """Odds for each link, from the words credited to its record's type in its line and in lines like it."""
-    credit = _credited_words(corpus, settings)
-    own = corpus.by_type(credit)
-    pooled = (corpus.at_links(own) + settings.alike * _in_like_lines(corpus, own)) / (1 + settings.alike)
-    best = np.zeros(corpus.n_lines)
-    np.maximum.at(best, corpus.link_lines, pooled)
-    odds = (
-        (pooled + 1e-3) / (settings.guess_words + settings.guess_share * best[corpus.link_lines])
-    ) ** settings.guess_power
+def first_guess(corpus: Corpus, text_words: Container[str] | None, settings: Settings) -> Floats:
+    """Odds for each link, from the words credited to its record's type in its line."""
+    credit = _credited_words(corpus, text_words, settings)
+    type_credit = corpus.at_links(corpus.by_type(credit))
+    type_odds = ((type_credit + 1e-3) / settings.guess_words) ** 2
     credit += 0.01
-    odds *= credit / corpus.at_links(corpus.by_type(credit))
-    odds[corpus.candidate_places[corpus.link_candidates] < 0] = settings.guess_nothing
-    return odds
+    share_of_type = credit / corpus.at_links(corpus.by_type(credit))
+    return np.where(corpus.real, type_odds * share_of_type, settings.guess_nothing)
 
 
-def _in_like_lines(corpus: Corpus, own: sparse.csr_array) -> Floats:
-    """For each link, its type's mean credit in lines that share a bigram with its line, rare bigrams counting most."""
-    bigrams = np.unique(corpus.previous << 32 | corpus.shapes, return_inverse=True)[1]
-    lines = sparse.csr_array((np.ones(len(bigrams)), bigrams, corpus.layout.token_starts))
-    offered = corpus.by_type(np.ones(len(corpus.link_lines))).sign()
-    means = (lines.T @ own).multiply((lines.T @ offered).power(-1)).tocsr()
-    weighted = lines.multiply(np.log((corpus.n_lines + 1) / (lines.sum(axis=0) + 0.5))).tocsr()
-    weighted = weighted.multiply(1 / np.maximum(weighted.sum(axis=1), 1e-9)[:, None]).tocsr()
-    # In parts, since a common bigram has a mean for every type.
-    found = [weighted[at : at + 5000] @ means * offered[at : at + 5000] for at in range(0, corpus.n_lines, 5000)]
-    return corpus.at_links(sparse.vstack(found, format="csr"))
-
-
-def _finer_parts(corpus: Corpus, bins: int) -> Callable[[Facts], Iterator[Part]]:
+def _finer_parts(corpus: Corpus, text_words: Container[str] | None, bins: int) -> Callable[[Facts], Iterator[Part]]:
     """The mixture's parts, and more exact predictors: a value in its field, a range of a number, a whole record.
 
     The mixture itself does worse with these: they let one record imitate another.
@@ -65,7 +45,7 @@ def _finer_parts(corpus: Corpus, bins: int) -> Callable[[Facts], Iterator[Part]]
         edges[key] = np.unique(np.quantile(numbers, levels, weights=weights, method="inverted_cdf")).tolist()
 
     def finer(facts: Facts) -> Iterator[Part]:
-        yield from parts(facts)
+        yield from parts(facts, text_words)
         for field, value in facts.categories:
             yield Part(field, LEARNT, (facts.type, field, value))
         for field, number in facts.numbers:
@@ -76,45 +56,40 @@ def _finer_parts(corpus: Corpus, bins: int) -> Callable[[Facts], Iterator[Part]]
     return finer
 
 
-def _credited_words(corpus: Corpus, settings: Settings) -> Floats:
-    slots = Slots(corpus, _finer_parts(corpus, settings.bins))
+def _credited_words(corpus: Corpus, text_words: Container[str] | None, settings: Settings) -> Floats:
+    """For each link, how many of its line's words its record accounts for, by EM on the rates."""
+    slots = Slots(corpus, _finer_parts(corpus, text_words, settings.bins))
     emitters, folds = slots.emitters, settings.folds
     present = slots.occurrences(corpus, emitters.slots, len(slots.slots))
-    n_scenarios = present.shape[0]
     exposures = np.array([present[fold::folds].sum(axis=0) for fold in range(folds)])
     role_exposures = slots.occurrences(corpus, emitters.roles, len(slots.roles)).sum(axis=0)
-    # A slot that every scenario has explains nothing, once there are enough scenarios to tell.
-    worth = np.where(slots.kinds == NUMBER, 1, 1 - present.sign().sum(axis=0) / (n_scenarios + settings.smoothing))
+    # A slot that every group has explains nothing, once there are enough groups to tell.
+    ubiquity = present.sign().sum(axis=0) / (corpus.n_groups + settings.smoothing)
+    worth = np.where(slots.kinds == NUMBER, 1, 1 - ubiquity)
     kinds, copies = slots.kinds[slots.cell_slots], np.append(slots.copies, 0)
 
-    background = (np.bincount(corpus.layout.words, minlength=len(corpus.words)) + 0.5) / n_scenarios
-    # A rare word meets some slots often by chance. Taking a little off each of its counts undoes that.
-    frequencies = n_scenarios * background.take(slots.cell_columns, mode="clip")
-    discounts = (kinds == LEARNT) * settings.rare / (settings.rare + frequencies)
+    word_counts = np.bincount(corpus.layout.words, minlength=len(corpus.words)) + 0.5
+    background = word_counts / corpus.n_groups
     rates = np.zeros(len(copies))
-    rates[:-1] = np.where(
-        kinds == LEARNT, background.take(slots.cell_columns, mode="clip") * n_scenarios / present.sum(), 0.02
-    )
+    rates[:-1] = np.where(kinds == LEARNT, word_counts.take(slots.cell_columns, mode="clip") / present.sum(), 0.02)
     copy_rates = np.full(len(slots.roles), 0.3)
-    counts, credit = np.zeros((folds, len(copies)), np.float32), np.zeros(len(corpus.link_lines))
-    by_background = np.zeros((folds, len(background)))
-    for round_ in range(settings.guess_rounds):
-        by_role, total = np.zeros_like(copy_rates), counts.sum(axis=0, dtype=float)
+    by_cell, total = np.zeros((folds, len(copies)), np.float32), np.zeros(len(copies))
+    by_background, credit = np.zeros((folds, len(background))), np.zeros(len(corpus.link_lines))
+    for round_ in range(settings.rounds):
+        by_role = np.zeros_like(copy_rates)
         credit[:] = 0
         for fold in range(folds):
-            scenarios = np.arange(fold, n_scenarios, folds)
-            total -= counts[fold]
-            counts[fold] = by_background[fold] = 0
+            groups = np.arange(fold, corpus.n_groups, folds)
+            total -= by_cell[fold]
+            by_cell[fold] = by_background[fold] = 0
             if round_:
-                exposure = (1 + settings.guess_penalty) * (exposures.sum(axis=0) - exposures[fold]) + settings.smoothing
-                # The discount waits for half the rounds, since at first every cause has only a sliver of each word.
-                discount = discounts * (2 * round_ >= settings.guess_rounds)
-                rates[:-1] = (total[:-1] - discount).clip(0) / exposure[slots.cell_slots]
-                background = (by_background.sum(axis=0) + 0.1) / (n_scenarios - len(scenarios) + 1)
+                exposure = exposures.sum(axis=0) - exposures[fold] + settings.smoothing
+                rates[:-1] = total[:-1].clip(0) / exposure[slots.cell_slots]
+                background = (by_background.sum(axis=0) + 0.1) / (corpus.n_groups - len(groups) + 1)
             rates[:-1][kinds == COPY] = 0
             model = rates, copies, copy_rates, background, worth
-            _share_words(scenarios, corpus.layout, emitters, *model, counts[fold], by_role, by_background[fold], credit)
-            total += counts[fold]
+            _share_words(groups, corpus.layout, emitters, *model, by_cell[fold], by_role, by_background[fold], credit)
+            total += by_cell[fold]
         copy_rates = (by_role + 0.3) / (role_exposures + 1)
     return credit
 

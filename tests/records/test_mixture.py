@@ -1,4 +1,4 @@
-"""The word mixture's compiled inference against enumeration, and its terms and features against known values."""
+"""The word mixture's compiled inference against enumeration, and the ranker's features against known values."""
 
 from itertools import product
 
@@ -6,50 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tuplet.records import inference
+from tuplet.records.batch import make_batch
 from tuplet.records.corpus import Corpus
-from tuplet.records.features import PairFeatures
+from tuplet.records.mixture import inference
+from tuplet.records.profiling import infer_schema
+from tuplet.records.ranker.features import PairFeatures
 from tuplet.records.scenario import read_scenarios
-from tuplet.records.schema import Schema
-from tuplet.text.terms import terms
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("1,200 at 3.5, or 20%.", (1200, "at", 3.5, "or", 20, "%")),
-        ("-4 to minus two, 5-10", (-4, "to", "minus", -2, 5, 10)),
-        ("Twenty-one, two thousand five hundred and six", (21, 2506)),
-        ("a hundred and then two three", ("a", 100, "and", "then", 2, 3)),
-        ("Pink10's CAFÉ 12kg", ("pink10", "s", "cafe", 12, "kg")),
-        ("東京は25度", ("東", "京", "は", 25, "度")),
-        ("बारिश होगी", ("बारिश", "होगी")),
-    ],
-)
-def test_terms(text, expected):
-    assert terms(text) == expected
-
-
-def test_kinds_of_field_are_inferred():
-    records = [
-        {
-            "id": n,
-            "eventId": f"e{n}",
-            "user_id": n % 2,
-            "zip": "007",
-            "kg": "1,200",
-            "log": f"disk {n} on host is full",
-            "at": {"x": 1},
-        }
-        for n in range(6)
-    ]
-    schema = Schema.infer(records)
-    assert schema.facts(records[3]) == (
-        "",
-        (("user_id", "1"), ("zip", "007")),
-        (("at.x", 1), ("kg", 1200)),
-        (("log", "disk 3 on host is full"),),
-    )
 
 
 def test_pair_features():
@@ -63,8 +25,12 @@ def test_pair_features():
             [{"text": ["forty in Zürich", "37"], "records": records + [{"n": n, "when": "day"} for n in range(3)]}]
         )
     )
-    features = PairFeatures(Corpus(scenarios, Schema.infer(records)), [("t", "n")], ["when"])
-    found = features(np.array([0, 1, 0]), np.array([0, 0, 2])).toarray()
+    batch = make_batch(scenarios, schema := infer_schema(scenarios), {})
+    features = PairFeatures(Corpus(batch, batch.facts), [("t", "n")], ["when"])
+    lines = [batch.lines.index(line) for line in ("forty in Zürich", "37", "forty in Zürich")]
+    found = features(
+        np.array(lines), np.array([batch.facts.index(schema.facts(records[n])) for n in (0, 0, 2)])
+    ).toarray()
     # exact, up to 5, down to 5, +1, −1, +2, −2; the majority; spelling of the type, and of the values
     assert_allclose(
         found, [[0, 100, 0, 0, 0, 100, 0, 1, 0, 6 / 9], [0, 0, 0, 0, 100, 0, 0, 1, 0, 0], [0] * 10], atol=1e-6
@@ -94,3 +60,15 @@ def test_competition_between_lines(lines, records, tolerance):
         expected[range(lines), subsets] += weight
     inference._compete(own, np.tile(np.arange(records), (lines, 1)), mentions, free)
     assert_allclose(own, expected / expected.sum(axis=1, keepdims=True), atol=tolerance)
+
+
+def test_the_prior_of_a_lines_subsets():
+    held = [{0}, {0, 1}, {2}]  # the first is nested in the second
+    candidates = inference.Candidates(np.zeros(3, np.int32), np.array([0, 1, 3, 4]), np.array([0, 0, 1, 2], np.int32))
+    odds, sizes = np.array([0.5, 2.0, 3.0]), np.array([0.3, 1.0, 0.7, 0.2])
+    expected = []
+    for subset in range(8):
+        members = [j for j in range(3) if subset >> j & 1]
+        nested = any(held[i] < held[j] for i in members for j in members)
+        expected.append(odds[members].prod() * sizes[len(members)] * (0.01 if nested else 1))
+    assert_allclose(inference._line_prior(odds, np.arange(3, dtype=np.int32), candidates, sizes, 0.01), expected)

@@ -6,7 +6,7 @@ record: (type, field, kind). A *cell* is a slot with a word, or a relation, that
 """
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,11 @@ from scipy import sparse
 
 from tuplet.core.arrays import Floats, Ints, spread, starts
 from tuplet.core.compiling import compiled
-from tuplet.records.corpus import Corpus, Index, Layout
+from tuplet.records.corpus import Corpus, Layout
+from tuplet.records.numbering import Index
 from tuplet.records.schema import Facts
 from tuplet.text.spelling import similarity
-from tuplet.text.terms import value_terms
+from tuplet.text.terms import terms
 
 LEARNT, COPY, NUMBER = range(3)
 _MOST_TERMS = 64  # of one free text
@@ -37,7 +38,7 @@ class Part(NamedTuple):
     weight: float = 1.0
 
 
-def parts(facts: Facts) -> Iterator[Part]:
+def parts(facts: Facts, text_words: Container[str] | None) -> Iterator[Part]:
     """A value's slots are shared by all types and fields, so a name is learnt once."""
     yield Part("", LEARNT, ("type", facts.type))
     yield Part("", COPY, facts.type)
@@ -47,9 +48,13 @@ def parts(facts: Facts) -> Iterator[Part]:
         yield Part(field, COPY, field if value.lower() in ("true", "yes") else value)
     for field, number in facts.numbers:
         yield Part(field, NUMBER, (facts.type, field), number)
+    for field, code in facts.codes:
+        yield Part(field, COPY, code)
     for field, text in facts.texts:
         yield Part(field, COPY, text)
-        words = list(dict.fromkeys(word for word in value_terms(text) if isinstance(word, str)))[:_MOST_TERMS]
+        words = list(dict.fromkeys(word for word in terms(text) if isinstance(word, str)))[:_MOST_TERMS]
+        if text_words is not None:
+            words = [word for word in words if word in text_words]
         yield from (Part(field, LEARNT, word, weight=1 / len(words)) for word in words)
 
 
@@ -69,6 +74,8 @@ class Emitters(NamedTuple):
 def relation(said: float, value: float) -> int:
     """−1 if there is none, as when `said` is NaN."""
     difference = said - value
+    if said == -value:  # "48.50" for a debit of −48.50
+        return EXACT
     if not abs(difference) < REACH + 0.5:
         return -1
     if difference == 0:
@@ -125,7 +132,7 @@ class Slots:
     def __init__(
         self,
         corpus: Corpus,
-        parts_of: Callable[[Facts], Iterable[Part]] = parts,
+        parts_of: Callable[[Facts], Iterable[Part]],
         slots: Iterable[Any] = (),
         roles: Iterable[Any] = (),
     ) -> None:
@@ -152,7 +159,7 @@ class Slots:
         """For each cell of a copy, the chance of its word: the mean of its likeness to the value's terms."""
         words, names = Index(corpus.words), list(self.slots)
         used, slot = np.unique(self.cell_slots, return_inverse=True)
-        spelt = [value_terms(names[number][1])[:_MOST_TERMS] if names[number][0] == COPY else () for number in used]
+        spelt = [terms(names[number][1])[:_MOST_TERMS] if names[number][0] == COPY else () for number in used]
         lengths = np.array([len(found) for found in spelt], dtype=np.int64)
         flat = np.array([words[term] for found in spelt for term in found], dtype=np.int64)
         owners = np.repeat(np.arange(len(slot)), lengths[slot])

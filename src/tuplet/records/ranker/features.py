@@ -1,6 +1,5 @@
 """Features of lines, of records, and of the two together, for any schema."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,54 +7,23 @@ import numpy as np
 from scipy import sparse
 
 from tuplet.core.arrays import Ints, spread, starts
-from tuplet.records.corpus import Corpus, Index
+from tuplet.records.corpus import Corpus
+from tuplet.records.ngrams import indicators
+from tuplet.records.numbering import Index
 from tuplet.records.schema import Facts
 from tuplet.text.spelling import row_products, trigrams
-from tuplet.text.terms import Term, terms, value_terms
+from tuplet.text.terms import terms
 
 _RELATIONS = 7
 _MAJORITY = 5  # holders. In a smaller set, agreeing with the majority only tells candidates from sampled records.
 _NUMBER_WEIGHT = 100  # a match is one rare feature beside dozens of n-grams, and the penalty would drown it
 
 
-def placed_ngrams(said: Sequence[Term]) -> list[tuple[int, int, str]]:
-    """Word 1–3-grams, each with its place and size. Place 0 is a mark for the start of the line."""
-    words = ["^", *(word if isinstance(word, str) else f"{word:g}" for word in said)]
-    return [(at, size, " ".join(words[at : at + size])) for size in (1, 2, 3) for at in range(len(words) - size + 1)]
-
-
-def ngrams(line: str) -> set[str]:
-    return {gram for _, _, gram in placed_ngrams(terms(line))}
-
-
-def commonest(rows: Iterable[Iterable[Any]], most: int, least: int = 1) -> list[Any]:
-    """The `most` commonest keys seen `least` times, in an order that does not depend on hashing."""
-    counts = Counter(key for row in rows for key in row)
-    return sorted((key for key in counts if counts[key] >= least), key=lambda key: (-counts[key], key))[:most]
-
-
-def shared_ngrams(texts: Iterable[Iterable[str]], most: int) -> list[str]:
-    """The commonest n-grams of texts, each given as its lines. One that a single text has may be private."""
-    by_text = ({gram for line in lines for gram in ngrams(line)} for lines in texts)
-    return commonest(by_text, most, least=2) or ["^"]
-
-
-def indicators(rows: Iterable[Iterable[Any]], keys: Sequence[Any]) -> sparse.csr_array:
-    """A row for each collection, with a 1 for each of `keys` that it has."""
-    columns = Index(keys)
-    found = [sorted({columns[key] for key in row if key in columns}) for row in rows]
-    indices = np.array([column for row in found for column in row], dtype=np.int32)
-    shape = len(found), len(keys)
-    return sparse.csr_array(
-        (np.ones(len(indices), np.float32), indices, starts([len(row) for row in found])), shape=shape
-    )
-
-
 def record_keys(facts: Facts) -> Iterator[tuple[str, ...]]:
     """What the n-grams are crossed with: the type, each category, and the words of free text."""
     yield (facts.type,)
     yield from facts.categories
-    yield from ((field, word) for field, text in facts.texts for word in value_terms(text) if isinstance(word, str))
+    yield from ((field, word) for field, text in facts.texts for word in terms(text) if isinstance(word, str))
 
 
 class PairFeatures:
@@ -84,8 +52,11 @@ class PairFeatures:
 
         words = Index(corpus.words)
         spelt = [
-            [[words[term] for value in values(facts) for term in value_terms(value)] for facts in corpus.facts]
-            for values in (lambda facts: [facts.type], lambda facts: [v for _, v in facts.categories + facts.texts])
+            [[words[term] for value in values(facts) for term in terms(value)] for facts in corpus.facts]
+            for values in (
+                lambda facts: [facts.type],
+                lambda facts: [v for _, v in facts.categories + facts.texts + facts.codes],
+            )
         ]
         grams = trigrams(list(words))
         tokens = np.ones(len(layout.words)), layout.words, layout.token_starts
@@ -104,7 +75,7 @@ class PairFeatures:
         columns = [role[hit] * _RELATIONS + relation for relation, hit in enumerate(hits)]
 
         pair, field, held = _entries(self._categories, records)
-        agrees = np.isin(self._corpus.line_scenarios[lines[pair]] << 32 | held.astype(np.int64), self._majorities)
+        agrees = np.isin(self._corpus.line_groups[lines[pair]] << 32 | held.astype(np.int64), self._majorities)
         where = (
             np.concatenate([*rows, pair[agrees]]),
             np.concatenate([*columns, self._n_numeric * _RELATIONS + field[agrees]]),

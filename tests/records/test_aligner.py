@@ -6,42 +6,13 @@ from pathlib import Path
 import pytest
 
 import tuplet
+from tests.records.invented import DEPOTS, GOODS, f1, warehouse
 from tuplet import Aligner
 from tuplet.errors import InputError
-from tuplet.evaluation.records import alignment_scores
 from tuplet.records.join import join_tables
-from tuplet.records.schema import Schema
+from tuplet.records.profiling import infer_schema
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
-GOODS = dict(
-    zip("ABCDEFGHIJKL", "apples bolts candles drums eggs figs gloves hats ink jam kites lamps".split(), strict=True)
-)
-DEPOTS = dict(zip("pqrstu", "north south east west harbour airport".split(), strict=True))
-
-
-def warehouse(count, seed=0):
-    """Codes say nothing of the words, so all must be learnt. Figs are never moved north."""
-    draw, found = random.Random(seed), []
-    for number in range(count):
-        records, sentences = [], []
-        for code in draw.sample(list(GOODS), 4):
-            if draw.random() < 0.5:
-                depot = draw.choice([depot for depot in DEPOTS if (code, depot) != ("F", "p")])
-                records.append({"type": "t1", "item": code, "to": depot})
-                sentences.append(f"we moved the {GOODS[code]} to {DEPOTS[depot]}")
-            else:
-                records.append({"type": "t2", "item": code, "units": draw.randint(20, 900)})
-                sentences.append(f"sold {records[-1]['units']} {GOODS[code]} today")
-        gold = draw.sample(range(4), 1)
-        text = sentences[gold[0]]
-        if draw.random() < 0.15:
-            text, gold = draw.choice(["lunch was late", "it is raining again", "who has my pen"]), []
-        found.append({"id": number, "text": text, "records": records, "gold": gold})
-    return found
-
-
-def f1(answers, scenarios):
-    return alignment_scores(zip(answers, [scenario["gold"] for scenario in scenarios], strict=True))["f1"]
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture(scope="module")
@@ -113,8 +84,7 @@ def test_a_json_file_may_have_a_longer_line(aligner, tmp_path, monkeypatch):
 def test_a_type_field_that_no_record_has(run):
     Path("a.json").write_text(json.dumps(warehouse(100)).replace('"type"', '"kind"'), encoding="utf-8")
     assert "(fields of categories: kind, item, to)" in run("align", "a.json", "--type", "knid", status=2).stderr
-    assert "name it with --type" in run("align", "a.json").stderr
-    assert "--type" not in run("align", "a.json", "--type", "kind").stderr
+    assert run("align", "a.json").stdout == run("align", "a.json", "--type", "kind").stdout
 
 
 def test_the_papers_rules():
@@ -183,6 +153,8 @@ def test_the_readmes_example(run):
     ]
     assert "Texts with none: 1" in result.stderr
     assert "too little to learn" in result.stderr
+    assert "Linked 5 of 7 lines (71%), with 1.2 links a line" in result.stderr
+    assert "Trust in learnt words: 0%" in result.stderr
 
 
 def test_align_save_evaluate_parse(run, tmp_path):
@@ -240,7 +212,7 @@ def test_a_join_matches_the_cross_product(tmp_path):
 def test_numbers_as_spreadsheets_write_them(tmp_path):
     paths = tables(tmp_path, "time,text\n1.5,hello", "time;kg\n0,5;10,5\n1,5;2e+01\n1,6;3")
     (scenario,) = join_tables(*paths, time="time").scenarios
-    schema = Schema.infer(scenario.records, ignore=["time"])
+    schema = infer_schema([scenario], ignore=["time"])
     assert [schema.facts(record).numbers for record in scenario.records] == [(("kg", 10.5),), (("kg", 20),)]
 
 
@@ -275,8 +247,8 @@ def test_robocup(data):
 
 
 def test_past_a_size_it_learns_from_a_sample_and_aligns_the_rest_in_order(monkeypatch):
-    monkeypatch.setattr("tuplet.records.batches._MOST_LEARNT", 6000)
-    monkeypatch.setattr("tuplet.records.batches._LINKS_AT_ONCE", 500)
+    monkeypatch.setattr("tuplet.records.portions._MOST_LEARNT", 6000)
+    monkeypatch.setattr("tuplet.records.portions._LINKS_AT_ONCE", 500)
     scenarios = [
         {"text": [f"saw w{n % 7}x", ""][: 1 + n % 2], "records": [{"v": f"v{n % 7}"}, {"v": f"v{(n % 6 + n + 1) % 7}"}]}
         for n in range(1000)
@@ -301,3 +273,40 @@ def test_a_few_dozen_lines_are_enough_to_abstain():
     answers = Aligner().fit_align(scenarios)
     assert sum(not answer["aligned"] for answer in answers[::4]) >= 12
     assert f1(answers, scenarios) > 93
+
+
+def test_parse_gives_no_record_for_a_line_about_something_else(aligner):
+    lines = ["lunch was late", "Nice weather today", "we went to the cinema", "Bob says he moved the kites to harbour"]
+    *others, moved = aligner.parse(lines)
+    assert others == [[], [], []]
+    assert moved[0]["record"] == {"type": "t1", "item": "K", "to": "t"}
+
+
+@pytest.mark.parametrize("method", ["mixture", "arank"])
+def test_the_order_of_the_file_changes_nothing(method):
+    draw, scenarios = random.Random(0), warehouse(150)
+    for scenario in scenarios:
+        scenario["records"] = [record | {"ref": f"r {n}"} for n, record in enumerate(scenario["records"])]
+    shuffled = [s | {"records": draw.sample(s["records"], 4)} for s in draw.sample(scenarios, len(scenarios))]
+
+    def probabilities(given):
+        results = Aligner(method, record_id="ref", ignore=["ref"]).fit_align(given)
+        return {
+            (r["id"], c["id"]): (c["probability"], c["id"] in r["aligned"]) for r in results for c in r["candidates"]
+        }
+
+    assert probabilities(shuffled) == probabilities(scenarios)
+
+
+def test_learning_earns_no_trust_from_unrelated_texts():
+    related = warehouse(400)
+    unrelated = [scenario | {"text": other["text"]} for scenario, other in zip(related, warehouse(400, 1), strict=True)]
+    assert Aligner().fit(related).trust > 0.5
+    (aligner := Aligner()).fit_align(unrelated)
+    assert aligner.trust < 0.1
+    assert aligner.summary.linked < 20
+
+
+def test_the_scorer_alone_needs_no_compiler(python):
+    code = "import sys, tuplet; tuplet.align(*sys.argv[1:]); print('numba' in sys.modules, 'sklearn' in sys.modules)"
+    assert python(code, EXAMPLES / "notes.csv", EXAMPLES / "events.csv").split() == ["False", "False"]

@@ -1,0 +1,160 @@
+"""The default aligner on twelve public sets, each with no labels; and what fifty answers add."""
+
+import random
+import time
+from contextlib import contextmanager
+from functools import cache
+from unittest.mock import patch
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from benchmarks import common
+from benchmarks.common import Score, read, size
+from benchmarks.text_peers import best_rule, decided
+from benchmarks.texts import answered, gold_of, lines_of, scores
+from benchmarks.tf_idf_align import record_text, similarities
+from recipes import scorer
+from tuplet import Aligner
+from tuplet.records.queue import teaching_order
+
+UNTOUCHED = ["hockey", "nba", "itrust"]
+TEN = [*scorer.PUBLIC, *UNTOUCHED]
+ANSWERS = 50
+
+
+@cache
+def scenarios_of(name):
+    """A slice has a few lines of a few scenarios."""
+    scenarios = read(f"alignment/{name}.jsonl.gz")[: size(None, 6)]
+    cut = slice(size(None, 10))
+    return [s | {"id": n, "text": lines_of(s)[cut], "gold": gold_of(s)[cut]} for n, s in enumerate(scenarios)]
+
+
+_trained_without = cache(scorer.train)
+
+
+@contextmanager
+def scorer_that_never_saw(name):
+    if common.SLICE or name not in scorer.PUBLIC:
+        yield
+        return
+    with patch("tuplet.records.methods.built_in_scorer", return_value=_trained_without(name)):
+        yield
+
+
+def by_line(scenarios, answers):
+    """The scores, with lines as the units where the scenarios are too few to resample."""
+    if len(scenarios) >= 30:
+        return scores(scenarios, answers)
+    return scores([{"text": "", "gold": ids} for scenario in scenarios for ids in scenario["gold"]], answers)
+
+
+def tf_idf(scenarios):
+    texts = [text for s in scenarios for text in [*s["text"], *map(record_text, s["records"])]]
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True).fit(list(dict.fromkeys(texts)))
+    return similarities(grams.transform, scenarios)
+
+
+def bm25(scenarios):
+    import bm25s
+
+    def words(texts):
+        return bm25s.tokenize(texts, return_ids=False, token_pattern=r"\w+", show_progress=False)
+
+    records = {record_text(record): None for scenario in scenarios for record in scenario["records"]}
+    places = {text: place for place, text in enumerate(records)}
+    index, by_lines = bm25s.BM25(), []
+    index.index(words(list(places)), show_progress=False)
+    for scenario in scenarios:
+        own = [places[record_text(record)] for record in scenario["records"]]
+        for query in words(scenario["text"]):
+            by_lines.append(index.get_scores_from_ids(index.get_tokens_ids(query))[own])
+    return by_lines
+
+
+def fuzzy_join(scenarios):
+    """It gives each line its nearest record, so every other scores −∞."""
+    import pandas
+    import skrub
+
+    by_lines = []
+    for scenario in scenarios:
+        right = pandas.DataFrame({"record": map(record_text, scenario["records"])}).reset_index()
+        left = pandas.DataFrame({"text": scenario["text"]})
+        joined = skrub.fuzzy_join(
+            left, right, left_on="text", right_on="record", add_match_info=True, ref_dist="no_rescaling"
+        )
+        for place, distance in zip(joined["index"], joined["skrub_Joiner_distance"], strict=True):
+            by_lines.append(np.where(np.arange(len(right)) == place, -distance, -np.inf))
+    return by_lines
+
+
+PEERS = {"TF-IDF": tf_idf, "`bm25s`": bm25, "`skrub.fuzzy_join`": fuzzy_join}
+
+
+def _row(name, **limits):
+    scenarios, aligner = scenarios_of(name), Aligner(**limits)
+    with scorer_that_never_saw(name):
+        results = aligner.fit_align(scenarios)
+    gold = [ids for scenario in scenarios for ids in scenario["gold"]]
+    sure = [
+        [c["id"] in ids for c in line["candidates"] if c["probability"] > 0.9]
+        for line, ids in zip(results, gold, strict=True)
+    ]
+    row = {
+        "Set": f"`{name}`" + ", `--one-to-one`" * bool(limits),
+        "Tuplet": by_line(scenarios, answered(results))["F1"].cell,
+    }
+    for label, peer in {} if limits else PEERS.items():
+        peer_scores = peer(scenarios)
+        row[label] = by_line(scenarios, decided(peer_scores, best_rule(scenarios, peer_scores)[1]))["F1"].value
+    right = Score.ratio([sum(line) for line in sure], [len(line) for line in sure]).value
+    return row | {"Right, of links over 0.9": right if any(sure) else "none", "Trust": f"{aligner.trust:.0%}"}
+
+
+def _mean(label, rows):
+    peers = {peer: float(np.mean([row[peer] for row in rows])) for peer in PEERS}
+    return {"Set": label, "Tuplet": float(np.mean([row["Tuplet"][0] for row in rows]))} | peers
+
+
+def unseen_tables():
+    tuned = [_row(name) for name in size(scorer.PUBLIC, ["sgd"])]
+    untouched = [_row(name) for name in size(UNTOUCHED, ["nba"])]
+    catalogues = [_row("dblp-acm"), _row("abt-buy"), _row("abt-buy", one_to_one=True)]
+    return {
+        "sets that chose the defaults": [*tuned, _mean("Mean", tuned), catalogues[0]],
+        "sets that chose nothing": [*untouched, _mean("Mean", untouched), *catalogues[1:]],
+        "ten sets": [_mean("The ten, without the two catalogues", tuned + untouched)],
+    }
+
+
+def gain(name, before, asked):
+    """In F1 on the lines that were not asked about, and the seconds that learning took."""
+    scenarios = scenarios_of(name)
+    gold = [ids for scenario in scenarios for ids in scenario["gold"]]
+    known = [{"id": before[n]["id"], "line": before[n]["line"], "aligned": gold[n], "settled": True} for n in asked]
+    began = time.perf_counter()
+    after = Aligner().fit_align(scenarios, known)
+    seconds = time.perf_counter() - began
+    others = sorted(set(range(len(gold))) - set(asked))
+    lines = [{"text": "", "gold": gold[n]} for n in others]
+    f1_before, f1_after = (scores(lines, answered(run[n] for n in others))["F1"].value for run in (before, after))
+    return f1_after - f1_before, seconds
+
+
+def answers():
+    rows, count = [], size(ANSWERS, 5)
+    for name in size(TEN, ["sgd"]):
+        with scorer_that_never_saw(name):
+            before = Aligner().fit_align(scenarios_of(name))
+            seeds = range(size(2, 1))
+            at_random = [gain(name, before, random.Random(seed).sample(range(len(before)), count)) for seed in seeds]
+            in_order = [gain(name, before, teaching_order(before, seed)[:count]) for seed in seeds]
+        gains = {"At random": np.mean(at_random, axis=0)[0], "In the queue's order": np.mean(in_order, axis=0)[0]}
+        seconds = min(seconds for _, seconds in at_random + in_order)
+        rows.append({"Set": f"`{name}`", "Lines": len(before), **gains, "Seconds to learn": seconds})
+    mean = {column: float(np.mean([row[column] for row in rows])) for column in gains}
+    for row in [*rows, mean]:
+        row.update({column: f"{row[column]:+z.1f}".replace("-", "−") for column in gains})
+    return {"answers": [*rows, {"Set": "Mean", **mean}]}

@@ -1,0 +1,76 @@
+"""Aligners that 0.1.0 saved. Its mixture is the default method with no scorer, and full trust in what it learnt."""
+
+from typing import Any
+
+import numpy as np
+
+from tuplet.records.schema import Schema
+
+State = dict[str, Any]
+
+_KEPT_SETTINGS = ("folds", "smoothing", "contexts", "first_weight", "shortlist")
+_COUNTS = ("cells", "credits", "exposures", "mentions", "sizes", "prior_sizes")
+
+
+def migrated(old: State) -> State:
+    """The state of format 1, as `model_files` reads today's."""
+    options, model = old["options"], old["model"]
+    schema = Schema(old["kinds"], options["type_field"])
+    return {
+        "method": options["method"],
+        "record_id": options["record_id"],
+        "ignore": options["ignore"],
+        "limits": {},
+        "ranker_options": {name: options[name] for name in ("rule", "together", "negatives", "C")},
+        "training": options["training"],
+        "data": [],
+        "schema": {"kinds": schema.kinds, "type_field": schema.type_field, "drop": options["drop"]},
+        "model": _mixture(model, options["settings"]) if options["method"] == "mixture" else _ranker(model, schema),
+        "parser": old["parser"] and _parser(old["parser"]),
+    }
+
+
+def _mixture(model: State, settings: State) -> State:
+    from tuplet.records.mixture.model import Background
+
+    counts = dict(zip(_COUNTS, model["counts"], strict=True))
+    return {
+        "scorer": None,
+        "settings": {name: settings[name] for name in _KEPT_SETTINGS} | {"nesting": 0.0},
+        "frequencies": {"words": [], "counts": np.zeros(0, np.int64), "lines": 0},
+        "corrections": {"trust": 1.0, "before_fit": {}, "after_fit": {}},
+        "mixture": {
+            "background": Background.of(model["words"], model["word_counts"], settings["contexts"])._asdict(),
+            "slots": model["slots"],
+            "roles": model["roles"],
+            "classes": model["classes"],
+            "cell_keys": model["cell_keys"],
+            "counts": counts,
+            "slot_totals": np.bincount(model["cell_keys"] >> 32, counts["cells"][:-1], len(model["slots"])),
+            "typical": model["typical"],
+            "text_words": None,
+            "null_contrast": model["chatter"],
+            "overflows": False,
+        },
+    }
+
+
+def _ranker(model: State, schema: Schema) -> State:
+    """Its pool held whole records, of which only the fields in use are kept."""
+    return model | {"pool": [tuple(schema.facts(record)) for record in model["pool"]], "first_edition": True}
+
+
+def _parser(parser: State) -> State:
+    return {
+        "ngrams": parser["ngrams"],
+        "scorers": {
+            name: {"labels": labels, "weights": weights, "bias": bias}
+            for name, (labels, weights, bias) in parser["scorers"].items()
+        },
+        "chains": {
+            kind: {"fields": fields, "columns": columns, **potentials}
+            for kind, (fields, columns, potentials) in parser["chains"].items()
+        },
+        "copies": parser["copies"],
+        "abstains": False,
+    }

@@ -1,0 +1,1 @@
+"""The word mixture, which learns from the texts what their words mean."""

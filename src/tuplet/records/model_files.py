@@ -1,0 +1,234 @@
+"""An aligner's model file. Every key is written here by name, and `format1` reads those of 0.1.0 into the same form."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from tuplet.io.model_file import ModelFile, read_model, write_model
+from tuplet.io.values import from_json, to_json
+from tuplet.records.competition import Factors
+from tuplet.records.corrected import CorrectedScorer
+from tuplet.records.corrections import Corrections
+from tuplet.records.limits import Limits
+from tuplet.records.matching.scorer import Scorer
+from tuplet.records.matching.spelling import Frequencies
+from tuplet.records.method import Method
+from tuplet.records.methods import DEFAULT, RankerOptions
+from tuplet.records.mixture.settings import Settings
+from tuplet.records.schema import Facts, Schema
+
+if TYPE_CHECKING:
+    from tuplet.records.mixture.model import Mixture
+    from tuplet.records.parser.model import Parser
+    from tuplet.records.ranker.model import Ranked
+
+KIND = "aligner"
+
+State = dict[str, Any]
+
+
+@dataclass
+class SavedAligner:
+    method: str
+    record_id: str | None
+    ignore: list[str]
+    limits: Limits
+    ranker_options: RankerOptions
+    training: dict[str, int]
+    data: list[str]
+    schema: Schema
+    model: Method
+    parser: "Parser | None"
+
+
+def write_aligner(path: str | os.PathLike[str], saved: SavedAligner) -> None:
+    limits, options, schema, model = saved.limits, saved.ranker_options, saved.schema, saved.model
+    state = {
+        "method": saved.method,
+        "record_id": saved.record_id,
+        "ignore": saved.ignore,
+        "limits": {
+            "at_most": limits.at_most,
+            "at_least": limits.at_least,
+            "one_to_one": limits.one_to_one,
+            "threshold": limits.threshold,
+        },
+        "ranker_options": {
+            "rule": options.rule,
+            "together": options.together,
+            "negatives": options.negatives,
+            "C": options.C,
+        },
+        "training": saved.training,
+        "data": saved.data,
+        "schema": {
+            "kinds": schema.kinds,
+            "type_field": schema.type_field,
+            "drop": schema.drop,
+            "learnt": schema.learnt,
+        },
+        "model": _corrected_state(model) if isinstance(model, CorrectedScorer) else _ranked_state(model),
+        "parser": saved.parser and _parser_state(saved.parser),
+    }
+    arrays: dict[str, Any] = {}
+    metadata = {name: to_json(part, arrays) for name, part in state.items()}
+    write_model(path, ModelFile(KIND, metadata, arrays))
+
+
+def read_aligner(path: str | os.PathLike[str]) -> SavedAligner:
+    file = read_model(path, KIND)
+    state = {name: from_json(part, file.arrays) for name, part in file.metadata.items()}
+    if file.format == 1:
+        from tuplet.records.format1 import migrated
+
+        state = migrated(state)
+    options = RankerOptions(**state["ranker_options"])
+    return SavedAligner(
+        method=state["method"],
+        record_id=state["record_id"],
+        ignore=state["ignore"],
+        limits=Limits(**state["limits"]),
+        ranker_options=options,
+        training=state["training"],
+        data=state["data"],
+        schema=Schema(**state["schema"]),
+        model=_corrected(state["model"]) if state["method"] == DEFAULT else _ranked(state["model"], options),
+        parser=state["parser"] and _parser(state["parser"]),
+    )
+
+
+def _corrected_state(model: CorrectedScorer) -> State:
+    """The scorer is saved too: the corrections fit that one, and a later release may ship another."""
+    frequencies, corrections = model.frequencies, model.corrections
+    return {
+        "scorer": model.scorer and model.scorer.arrays(),
+        "settings": asdict(model.settings),
+        "frequencies": {"words": frequencies.words, "counts": frequencies.counts, "lines": frequencies.lines},
+        "mixture": model.mixture and _mixture_state(model.mixture),
+        "corrections": {
+            "trust": corrections.trust,
+            "shift": corrections.shift,
+            "before_fit": _factors_state(corrections.before_fit),
+            "fit_weights": corrections.fit_weights,
+            "fit_share": corrections.fit_share,
+            "after_fit": _factors_state(corrections.after_fit),
+            "answer_weights": corrections.answer_weights,
+            "threshold": corrections.threshold,
+        },
+    }
+
+
+def _factors_state(factors: Factors) -> State:
+    return {"further": factors.further, "unused": factors.unused, "reused": factors.reused}
+
+
+def _corrected(state: State) -> CorrectedScorer:
+    factors: State = {name: Factors(**state["corrections"][name]) for name in ("before_fit", "after_fit")}
+    settings = Settings(**state["settings"])
+    return CorrectedScorer(
+        scorer=state["scorer"] and Scorer.from_arrays(state["scorer"]),
+        settings=settings,
+        frequencies=Frequencies(**state["frequencies"]),
+        mixture=state["mixture"] and _mixture(state["mixture"], settings),
+        corrections=Corrections(**state["corrections"] | factors),
+    )
+
+
+def _mixture_state(mixture: "Mixture") -> State:
+    background, counts = mixture.background, mixture.counts
+    return {
+        "background": {
+            "words": background.words,
+            "counts": background.counts,
+            "total": background.total,
+            "number_share": background.number_share,
+            "contexts": background.contexts,
+        },
+        "slots": mixture.slots,
+        "roles": mixture.roles,
+        "classes": mixture.classes,
+        "cell_keys": mixture.cell_keys,
+        "counts": {
+            "cells": counts.cells,
+            "credits": counts.credits,
+            "exposures": counts.exposures,
+            "mentions": counts.mentions,
+            "sizes": counts.sizes,
+            "prior_sizes": counts.prior_sizes,
+        },
+        "slot_totals": mixture.slot_totals,
+        "typical": mixture.typical,
+        "text_words": None if mixture.text_words is None else sorted(mixture.text_words),
+        "null_contrast": mixture.null_contrast,
+        "overflows": mixture.overflows,
+    }
+
+
+def _mixture(state: State, settings: Settings) -> "Mixture":
+    from tuplet.records.mixture.inference import Counts
+    from tuplet.records.mixture.model import Background, Mixture
+
+    parts: State = {"background": Background(**state["background"]), "counts": Counts(**state["counts"])}
+    if state["text_words"] is not None:
+        parts["text_words"] = frozenset(state["text_words"])
+    return Mixture(settings, **state | parts)
+
+
+def _ranked_state(model: "Ranked | Any") -> State:
+    return {
+        "ranker": model.ranker.state(),
+        "ngrams": model.ngrams,
+        "record_keys": model.record_keys,
+        "numeric": model.numeric,
+        "categorical": model.categorical,
+        "pool": [(facts.type, facts.categories, facts.numbers, facts.texts) for facts in model.pool],
+        "pool_counts": model.pool_counts,
+        "first_edition": model.first_edition,
+    }
+
+
+def _ranked(state: State, options: RankerOptions) -> "Ranked":
+    from tuplet.estimators.candidate_ranker import CandidateRanker
+    from tuplet.records.ranker.model import Ranked
+
+    parts: State = {
+        "ranker": CandidateRanker.from_state(state["ranker"]),
+        "pool": [Facts(*row) for row in state["pool"]],
+    }
+    return Ranked(options=options, **state | parts)
+
+
+def _parser_state(parser: "Parser") -> State:
+    return {
+        "ngrams": parser.ngrams,
+        "scorers": {
+            name: {"labels": scorer.labels, "weights": scorer.weights, "bias": scorer.bias}
+            for name, scorer in parser.scorers.items()
+        },
+        "chains": {
+            kind: {
+                "fields": chain.fields,
+                "columns": chain.columns,
+                "weights": chain.potentials.weights,
+                "biases": chain.potentials.biases,
+                "pairwise": chain.potentials.pairwise,
+            }
+            for kind, chain in parser.chains.items()
+        },
+        "copies": parser.copies,
+        "abstains": parser.abstains,
+    }
+
+
+def _parser(state: State) -> "Parser":
+    from tuplet.core.potentials import Potentials
+    from tuplet.records.parser.model import FieldScorer, Parser, TypeChain
+
+    scorers = {name: FieldScorer(**scorer) for name, scorer in state["scorers"].items()}
+    chains = {
+        kind: TypeChain(
+            chain["fields"], chain["columns"], Potentials(chain["weights"], chain["biases"], chain["pairwise"])
+        )
+        for kind, chain in state["chains"].items()
+    }
+    return Parser(state["ngrams"], scorers, chains, state["copies"], state["abstains"])

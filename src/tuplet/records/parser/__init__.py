@@ -1,0 +1,1 @@
+"""From a sentence alone to its most probable records."""

@@ -1,0 +1,162 @@
+"""From a sentence alone to its most probable records: P(type | words) × P(values | type, words).
+
+Each field's values are scored once for all types, so a name is learnt once. Each type then has a chain over
+its own categorical fields, which starts from those scores and learns which values go together.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tuplet.core.arrays import Floats, Ints, Mask, Matrix
+from tuplet.core.potentials import Potentials
+from tuplet.records.ngrams import LINE_START, gram_of, indicators, ngrams
+from tuplet.text.terms import terms
+
+ABSENT = ""  # the label of a field that a record lacks
+
+Field = str | None  # None stands for the type
+
+
+class FieldScorer(NamedTuple):
+    labels: list[str]
+    weights: Floats  # (the commonest n-grams, labels)
+    bias: Floats
+
+
+class TypeChain(NamedTuple):
+    fields: list[str]
+    columns: list[Ints]  # by field: which of its labels this type has
+    potentials: Potentials
+
+
+class _Option(NamedTuple):
+    log_probability: float
+    type: str
+    values: dict[str, str]
+
+
+@dataclass
+class Parser:
+    ngrams: list[str]
+    scorers: dict[Field, FieldScorer]
+    chains: dict[str, TypeChain]  # by type
+    copies: dict[tuple[str, str | int], str]  # (type, what precedes a number): the field that the number fills
+    abstains: bool = True  # whether it may say that a line has no record
+
+    def parse(self, lines: Sequence[str], k: int, type_field: str) -> list[list[dict[str, Any]]]:
+        scores = self.scores(indicators(map(ngrams, lines), self.ngrams), self.scorers)
+        wanted = np.array([bool(terms(line)) for line in lines])
+        if self.abstains:
+            wanted &= self._is_about_a_record(lines, scores)
+        parsed = []
+        for line, options in zip(lines, self._best(scores, wanted, k), strict=True):
+            records = []
+            for log_probability, kind, values in options:
+                record = ({type_field: kind} if kind else {}) | values | self._numbers(kind, line)
+                records.append({"probability": float(f"{np.exp(log_probability):.4g}"), "record": record})
+            parsed.append(records)
+        return parsed
+
+    def scores(self, X: Matrix, fields: Iterable[Field]) -> dict[Field, Floats]:
+        """From lines' n-grams, the log-probability of each value of these fields."""
+        scores = {}
+        for field in fields:
+            _, weights, bias = self.scorers[field]
+            logits = X[:, : len(weights)] @ weights + bias
+            scores[field] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        return scores
+
+    def phrases(self) -> dict[Field, dict[str, list[str]]]:
+        """By field and value, the phrases that speak most for it."""
+        phrases: dict[Field, dict[str, list[str]]] = {}
+        for field, (labels, weights, _) in self.scorers.items():
+            for label, column in zip(labels, weights.T, strict=True):
+                if label and (telling := self._phrases(column)):
+                    phrases.setdefault(field, {})[label] = telling
+        return phrases
+
+    def _phrases(self, weights: Floats) -> list[str]:
+        """The weightiest n-grams, each grown to the longest that keeps half its weight."""
+        rows = [row for row in np.argsort(-weights)[:60] if weights[row] > 0 and self.ngrams[row][0] != LINE_START]
+        top = {f" {self.ngrams[row]} ": weights[row] for row in rows}
+        kept: list[str] = []
+        for gram, weight in top.items():
+            longer = [other for other in top if gram in other and top[other] > weight / 2]
+            phrase = max(longer, key=lambda other: other.count(" "))
+            is_new = not any(gram in other or other in phrase for other in kept)
+            if is_new and weight > weights[rows[0]] / 4:
+                kept.append(phrase)
+        return [phrase.strip() for phrase in kept[:6]]
+
+    def _is_about_a_record(self, lines: Sequence[str], scores: dict[Field, Floats]) -> Mask:
+        """A line is, if its words go a third of the way to making some value certain, from what a blank line gives.
+
+        Where they name no value, most of its words must be those of lines that had a record.
+        """
+        blank = self.scores(indicators([[LINE_START]], self.ngrams), self.scorers)
+        names_a_value = np.zeros(len(lines), bool)
+        for field, scorer in self.scorers.items():
+            if field is not None:
+                prior = np.exp(blank[field])
+                gains = (np.exp(scores[field]) - prior) / (1 - prior + 1e-9)
+                names_a_value |= (gains[:, np.array(scorer.labels) != ABSENT] > 1 / 3).any(axis=1)
+        vocabulary = set(self.ngrams)
+        familiar = np.array([_familiar_share(line, vocabulary) for line in lines])
+        return names_a_value | (familiar > 0.75)
+
+    def _best(self, scores: dict[Field, Floats], wanted: Mask, k: int) -> list[list[_Option]]:
+        """No record is likelier than its type, so a type below the k-th best record so far can be passed over."""
+        best: list[list[_Option]] = [[] for _ in wanted]
+        floors = np.where(wanted, -np.inf, np.inf)
+        for column in np.argsort(-scores[None].max(axis=0)):
+            kind, type_scores = self.scorers[None].labels[column], scores[None][:, column]
+            rows = np.flatnonzero(type_scores > floors)
+            for row, choices in zip(rows, self._values(kind, scores, rows, k), strict=True):
+                options = [_Option(type_scores[row] + log, kind, values) for log, values in choices]
+                best[row] = sorted(best[row] + options, key=lambda option: -option.log_probability)[:k]
+                if len(best[row]) == k:
+                    floors[row] = best[row][-1].log_probability
+        return best
+
+    def _values(
+        self, kind: str, scores: dict[Field, Floats], rows: Ints, k: int
+    ) -> list[list[tuple[float, dict[str, str]]]]:
+        """For each of these lines, the k best values of a type's fields, with their log-probabilities."""
+        if kind not in self.chains or not len(rows):
+            return [[(0.0, {})] for _ in rows]
+        fields, columns, potentials = self.chains[kind]
+        own_columns = list(zip(fields, columns, strict=True))
+        chain = potentials.chain([scores[field][rows][:, own] for field, own in own_columns])
+        labels = [[self.scorers[field].labels[column] for column in own] for field, own in own_columns]
+
+        def named(path: list[int]) -> dict[str, str]:
+            return {fields[t]: labels[t][n] for t, n in enumerate(path) if labels[t][n] != ABSENT}
+
+        paths, logs = chain.top_k(k)
+        logs = logs - chain.log_partition()[:, None]
+        return [
+            list(zip(line_logs, map(named, line_paths), strict=True))
+            for line_paths, line_logs in zip(paths.tolist(), logs.tolist(), strict=True)
+        ]
+
+    def _numbers(self, kind: str, line: str) -> dict[str, float]:
+        numbers: dict[str, float] = {}
+        for before, number in numbers_in(line):
+            if field := self.copies.get((kind, before)):
+                numbers.setdefault(field, int(number) if number.is_integer() else number)
+        return numbers
+
+
+def _familiar_share(line: str, vocabulary: set[str]) -> float:
+    words = [term for term in terms(line) if isinstance(term, str)]
+    return sum(gram_of(word) in vocabulary for word in words) / max(len(words), 1)
+
+
+def numbers_in(line: str) -> list[tuple[str | int, float]]:
+    """Each number, with the word before it, or 0 after another number."""
+    pairs = pairwise([LINE_START, *terms(line)])
+    return [(before if isinstance(before, str) else 0, term) for before, term in pairs if isinstance(term, float)]

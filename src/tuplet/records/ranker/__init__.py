@@ -1,0 +1,1 @@
+"""Alignment by the second paper's ranker."""
