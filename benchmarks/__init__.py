@@ -4,6 +4,8 @@
 PARTS = {
     **dict.fromkeys(["first_paper", "first_paper_resnet"], "first_paper"),
     **dict.fromkeys(["extraction", "photo_alternatives", "rare_labels", "search", "uncertain"], "photos"),
+    **dict.fromkeys(["everyday", "text_search", "label_vectors"], "everyday"),
+    **dict.fromkeys(["corrections", "more_data"], "continuing"),
     **dict.fromkeys(["second_paper", "text_alternatives", "text_curves", "parse", "constants"], "alignment"),
     **dict.fromkeys(["unseen_tables"], "unseen_tables"),
     "partial_labels": "partial_labels",

@@ -114,7 +114,7 @@ class Training:
 
 def answers(model, vectors=None):
     """A Tuplet model's top five for each gold photo."""
-    labellings = model.label(siglip(gold()[0]) if vectors is None else vectors, 5)
+    labellings = model.label(siglip(gold()[0]) if vectors is None else vectors, 5, complete=True)
     return [[tuple(scored["labels"].values()) for scored in result["tuples"]] for result in labellings]
 
 

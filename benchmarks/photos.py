@@ -20,7 +20,7 @@ from tuplet.baselines import DependencyExtractor
 from tuplet.evaluation.tuples import triples
 from tuplet.photos.fields import FIELDS
 from tuplet.photos.prompts import centred, text_vectors
-from tuplet.photos.search import chances
+from tuplet.photos.search import Query, Scorer, in_roles
 from tuplet.photos.wording import with_labels
 
 HEADLINE = ("Precision", "Recall", "hit@5")
@@ -125,7 +125,8 @@ def ranking_rows(title, queries, systems):
 
 def by_model(model, query):
     words = {name: [label] for name, label in query.items()}
-    return chances(with_labels(model, words, embed), words, siglip(gold()[0]))
+    model = with_labels(model, words, embed)
+    return Scorer(model, Query(roles=in_roles(model, words)))(siglip(gold()[0]))
 
 
 def by_prompts(model, less_mean, query):

@@ -141,7 +141,7 @@ def random_model():
     """A photo model with random weights, in which a label's weights follow its text vector, and nine photos."""
     from tuplet.core.potentials import Potentials
     from tuplet.photos.fields import Field
-    from tuplet.photos.model import PhotoModel
+    from tuplet.photos.model import Doubt, PhotoModel
 
     random, fields = np.random.default_rng(0), {}
     for name, words in {"predicate": "run jog sit", "actor": "dog man kid child", "locative": "beach park"}.items():
@@ -153,7 +153,8 @@ def random_model():
         [random.normal(size=w.shape[1]) for w in weights],
         [random.normal(size=s) for s in [(3, 4), (4, 5)]],
     )
-    model = PhotoModel(None, fields, Potentials(weights, biases, tables), np.zeros(8), np.ones((1, 8)), np.inf, {})
+    doubt = Doubt(np.ones((1, 8)), np.ones((1, 8)), np.inf)
+    model = PhotoModel(None, fields, Potentials(weights, biases, tables), np.zeros(8), np.zeros((0, 8)), doubt, {})
     return model, random.normal(size=(9, 8))
 
 

@@ -23,7 +23,7 @@ def test_train_annotate_evaluate(run, archive, clip, paint, tmp_path):
     assert "actor: 3 labels. Photos each: cat 15, dog 15, man 15" in report
     assert "On 9 held-out photos" in report
     paint(tmp_path / "new/deep", "cat")
-    (result,) = lines(run("annotate", "new", "-m", "m", "-k", 2))
+    (result,) = lines(run("annotate", "new", "-m", "m", "-k", 2, "--complete"))
     assert list(result) == ["image", "uncertain", "tuples", "fields"]
     assert (result["image"], len(result["tuples"])) == ("new/deep/cat0.jpg", 2)
 

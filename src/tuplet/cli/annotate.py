@@ -28,7 +28,8 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 
 @click.command(short_help="Label photos with predicate, actor and locative.")
 @model_option
-@click.option("-k", type=click.IntRange(1), default=5, help="Tuples per photo.")
+@click.option("-k", type=click.IntRange(1), default=5, help="Tuples per photo, at the most.")
+@click.option("--complete", is_flag=True, help="Give k tuples with a label in every field, however unlikely.")
 @labels_option("--given", "Fix a field, as in locative=beach.")
 @labels_option("--add", "Add a label with no retraining, as in actor=alpaca.")
 @labels_option("--drop", "Never give this label.")
@@ -42,7 +43,7 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @photo_options
 @output_option
 def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, **options: Any) -> None:
-    """Give the most probable tuples of each photo. PHOTOS are files, or folders to search."""
+    """Say what each photo shows, in tuples that are likely true. PHOTOS are files, or folders to search."""
     require_extra("photos")
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
@@ -59,7 +60,9 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
         if options["vocabulary"]:
             annotator.use_vocabulary(options["vocabulary"], options["encoding"])
         annotator.drop(options["drop"])
-    results = annotator.stream(photos, **{name: options[name] for name in ("k", "given", "exclude", "limit")})
+    results = annotator.stream(
+        photos, **{name: options[name] for name in ("k", "given", "exclude", "limit", "complete")}
+    )
     if options["xmp"]:
         from tuplet.cli.tagging import tagged
         from tuplet.photos.sidecars import Sidecars

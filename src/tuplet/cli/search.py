@@ -1,20 +1,36 @@
 """tuplet search"""
 
-from collections.abc import Iterator
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tuplet.cli.options import check_output, labels_option, model_option, output_option, photo_options
+from tuplet.cli.options import FILE, check_output, labels_option, model_option, output_option, photo_options
+from tuplet.errors import InputError
 
 
 def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
     yield f"{result['probability']:6.1%}", result["image"]
 
 
-@click.command(short_help="Find photos by who does what, and where.")
+def _refuse_text_as_folder(photos: Sequence[str]) -> None:
+    missing = [path for path in photos if not os.path.lexists(path)]
+    words = " ".join(missing)
+    if re.fullmatch(r"[^/\\]+", words) and not re.search(r"\.\w{2,4}$", words):
+        folders = [path for path in photos if path not in missing] or ["PHOTOS"]
+        command = shlex.join(["tuplet", "search", *folders, "--text", words])
+        raise InputError(f"{words} does not exist. To search for those words, use --text:\n{command}")
+
+
+@click.command(short_help="Find photos by a sentence, by another photo, or by role.")
 @model_option
+@click.option("--text", metavar="TEXT", multiple=True, help="A sentence, or a word to find in any role.")
+@click.option("--like", type=FILE, metavar="PHOTO", multiple=True, help="A photo that they should resemble.")
+@click.option("--not", "without", metavar="WORD", multiple=True, help="What they must not show, as in person.")
 @click.option("--actor", metavar="WORD", multiple=True, help="Who or what, as in dog.")
 @click.option("--predicate", metavar="WORD", multiple=True, help="Doing what, as in running.")
 @click.option("--locative", metavar="WORD", multiple=True, help="Where, as in beach.")
@@ -25,6 +41,9 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 def search(
     photos: tuple[str, ...],
     model: Path | None,
+    text: tuple[str, ...],
+    like: tuple[Path, ...],
+    without: tuple[str, ...],
     where: dict[str, list[str]],
     k: int,
     exclude: tuple[str, ...],
@@ -35,16 +54,17 @@ def search(
 ) -> None:
     """Rank photos by the chance that they show all that you ask. PHOTOS are files, or folders to search.
 
-    A word may be inflected, and need not be one that the model learnt.
+    A word may be inflected, and need not be one that the model learnt. It also finds its synonyms and its kinds.
     """
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.photos import layouts
     from tuplet.photos.annotator import Annotator
 
-    check_output(output, [model, *photos])
+    check_output(output, [model, *like, *photos])
+    _refuse_text_as_folder(photos)
     query = where | {name: [*words, *where.get(name, [])] for name, words in roles.items() if words}
     with Console() as console:
         annotator = Annotator(model, device=device, cluster=cluster, progress=console)
-        matches = annotator.search(photos, k, where=query, exclude=exclude)
+        matches = annotator.search(photos, k, text=text, like=like, without=without, where=query, exclude=exclude)
     emit(matches, layouts.MATCHES, output, console, ["probability", "image"], _shown)

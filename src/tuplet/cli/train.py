@@ -19,12 +19,18 @@ from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model
 )
 @click.option("--vocabulary", type=FILE, help="A table of field, word and label, which allows and merges words.")
 @labels_option("--drop", "A word that must not be a label.")
-@click.option("--max-labels", type=click.IntRange(1), default=400, help="Captions' words to keep, per field.")
+@click.option("--max-labels", type=click.IntRange(1), default=400, help="Captions' words to add, per field.")
+@click.option(
+    "--from",
+    "start",
+    metavar="MODEL",
+    default="auto",
+    help="A saved model to learn a correction to, or none to start afresh. auto is the built-in one, if it fits.",
+)
 @click.option(
     "--encoder",
     metavar="NAME",
-    default="google/siglip2-base-patch16-224",
-    help="A CLIP-family model: hub name or folder.",
+    help="A CLIP-family model: hub name or folder.  [default: that of --from, or google/siglip2-base-patch16-224]",
 )
 @click.option(
     "--label-vectors",
@@ -33,12 +39,11 @@ from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model
     help="ind, ser, scwr, text, several joined by +, or combo for each field's best.  [default: ind+text]",
 )
 @click.option("--word-vectors", type=FILE, help="A word2vec file, for scwr.")
-@click.option("--prior/--no-prior", default=True, help="Start from the encoder's zero-shot scores.")
+@click.option("--prior/--no-prior", default=True, help="Start a new model from the encoder's zero-shot scores.")
 @click.option(
     "--penalty",
     type=click.Choice(["ridge", "nuclear"]),
-    default="ridge",
-    help="Its strength is chosen on held-out photos.",
+    help="A new model's. Its strength is chosen on held-out photos.  [default: ridge]",
 )
 @click.option("--extractor", type=FILE, help="A saved caption extractor. By default, the built-in one.")
 @click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), default=0, help="Picks the held-out photos.")

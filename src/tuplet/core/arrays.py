@@ -15,6 +15,7 @@ Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse array
 Blocks: TypeAlias = list[Floats]  # a model's parameters, or their gradients
 
 _ENTRIES_AT_ONCE = 1 << 23
+_GROUP = 16
 
 
 def starts(sizes: Any) -> Ints:
@@ -32,6 +33,22 @@ def row_blocks(rows: int, width: int, *, whole: bool = False) -> Iterator[slice]
     """Runs of rows that are few enough to copy, or all of them as one if `whole`."""
     size = max(1, rows if whole else _ENTRIES_AT_ONCE // max(width, 1))
     return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def largest(values: Floats, k: int) -> Ints:
+    """The columns of each row's k largest values, in no order, or all its columns if there are no more."""
+    n, width = values.shape
+    if width <= k:
+        return np.tile(np.arange(width), (n, 1))
+    groups = width // _GROUP
+    if groups <= k:
+        return np.argpartition(values, -k, axis=1)[:, -k:]
+    # They lie in the k groups with the largest maxima, or past the last group. Maxima cost far less to find.
+    maxima = values[:, : _GROUP * groups].reshape(n, _GROUP, groups).max(axis=1)
+    members = np.argpartition(maxima, -k, axis=1)[:, -k:, None] + groups * np.arange(_GROUP)
+    columns = np.hstack([members.reshape(n, -1), np.tile(np.arange(_GROUP * groups, width), (n, 1))])
+    best = np.argpartition(np.take_along_axis(values, columns, axis=1), -k, axis=1)[:, -k:]
+    return np.take_along_axis(columns, best, axis=1)
 
 
 def singular_squares(matrix: Floats) -> tuple[Floats, Floats, Floats]:

@@ -25,6 +25,19 @@ class Expectations(NamedTuple):
     pairwise: list[Floats]  # (L_t, L_{t+1}): Σ_i weight_i P(y_t, y_{t+1} | row i)
 
 
+class Links(NamedTuple):
+    """The pairwise tables as sums use them. Chains that share their tables can share these."""
+
+    tables: list[Floats]  # exp(pairwise − maximum)
+    peaks: list[float]  # those maxima
+
+    @classmethod
+    def of(cls, pairwise: Sequence[Floats]) -> "Links":
+        peaks = [table.max() for table in pairwise]
+        shifted = [table - peak for table, peak in zip(pairwise, peaks, strict=True)]
+        return cls([np.exp(table, out=table) for table in shifted], list(map(float, peaks)))
+
+
 class _Forward(NamedTuple):
     emitted: list[Floats]  # exp(unary − row maximum)
     tables: list[Floats]  # exp(pairwise − maximum)
@@ -37,12 +50,13 @@ class _Forward(NamedTuple):
 class Chain:
     """A distribution over tuples for each row. Scores are finite, or −∞ for a label that is ruled out."""
 
-    def __init__(self, unary: Sequence[Floats], pairwise: Sequence[Floats]) -> None:
+    def __init__(self, unary: Sequence[Floats], pairwise: Sequence[Floats], links: Links | None = None) -> None:
         expected = [(left.shape[1], right.shape[1]) for left, right in neighbours(unary)]
         if not unary or [table.shape for table in pairwise] != expected:
             raise ValueError(f"A chain needs one field or more, and pairwise tables of shapes {expected}.")
         self.unary = list(unary)
         self.pairwise = list(pairwise)
+        self._links = links
 
     def __len__(self) -> int:
         return len(self.unary[0])
@@ -54,7 +68,7 @@ class Chain:
             unary[field] = np.where(mask, unary[field], -np.inf)
             if np.isneginf(unary[field]).all(axis=1).any():
                 raise ValueError(f"Field {field} is left with no allowed label.")
-        return Chain(unary, self.pairwise)
+        return Chain(unary, self.pairwise, self._links)
 
     def narrowed(self, labels: Mapping[int, Ints]) -> "Chain":
         """The chain over only these labels of some fields. Its log Z, less this chain's, is their log-probability."""
@@ -96,6 +110,23 @@ class Chain:
             self._add_in_log_space(found, row, weights[row])
         return found
 
+    def lifts(self, labels: Sequence[Ints], marginals: Sequence[Floats]) -> list[Floats]:
+        """For each link, P(y_t, y_{t+1}) / P(y_t) P(y_{t+1}) among a few `labels` of each row, (n, m_t) for each field.
+
+        Given y_{t+1}, later fields say nothing of y_t, so P(y_t | y_{t+1}) needs only the forward messages.
+        """
+        if not self.pairwise:
+            return []
+        tables, peaks = self._links or Links.of(self.pairwise)
+        alphas = Chain(self.unary[:-1], self.pairwise[:-1], Links(tables[:-1], peaks[:-1]))._forward().alphas
+        lifts = []
+        for alpha, table, marginal, (left, right) in zip(alphas, tables, marginals, neighbours(labels), strict=False):
+            joint = alpha[:, None, :] * table.T[right]  # (n, m_{t+1}, L_t), up to a factor for each y_{t+1}
+            pairs = np.take_along_axis(joint, left[:, None, :], axis=2).astype(float)
+            apart = joint.sum(axis=2, dtype=float)[:, :, None] * np.take_along_axis(marginal, left, axis=1)[:, None, :]
+            lifts.append(np.divide(pairs, apart, out=np.ones_like(pairs), where=apart > 0).transpose(0, 2, 1))
+        return lifts
+
     def top_k(self, k: int) -> tuple[Ints, Floats]:
         """The k best tuples of each row, best first: labels (n, k, T) and scores (n, k).
 
@@ -107,10 +138,8 @@ class Chain:
 
     def _forward(self) -> _Forward:
         dtype = np.result_type(*self.unary, *self.pairwise)
-        peaks = [table.max() for table in self.pairwise]
-        tables = [table - peak for table, peak in zip(self.pairwise, peaks, strict=True)]
-        tables = [np.exp(table, out=table) for table in tables]
-        log_partition = np.full(len(self), sum(map(float, peaks)), dtype=float)
+        tables, peaks = self._links or Links.of(self.pairwise)
+        log_partition = np.full(len(self), sum(peaks), dtype=float)
         shrinkage = np.zeros(len(self))
         # Every factor is at most 1, so whatever underflowed is negligible beside a mass above this.
         floor = np.sqrt(np.finfo(dtype).tiny)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from itertools import pairwise as neighbours
+from typing import Self
 
 import numpy as np
 
@@ -30,19 +31,23 @@ class ChainLoss:
         label_vectors: Sequence[Matrix],
         tuples: Tuples,
         priors: Sequence[Floats | None],
+        centred: bool = True,
     ) -> None:
         self._sizes = [vectors.shape[0] for vectors in label_vectors]
         self._dtype = features[0].dtype
         self._observation = min(1.0, float(tuples.weights.mean()))  # weights may have been scaled to sum to 1
         self._observe(tuples, features[0].shape[0])
         distinct = {id(x): x for x in features}
-        sides = {key: Side(x, np.bincount(tuples.rows, tuples.weights, self._n_rows)) for key, x in distinct.items()}
+        row_weights = np.bincount(tuples.rows, tuples.weights, self._n_rows)
+        sides = {key: Side(x, row_weights, centred) for key, x in distinct.items()}
         self._inputs = [sides[id(x)] for x in features]
-        self._labels = [Side(vectors, counts) for vectors, counts in zip(label_vectors, self._counts, strict=True)]
+        self._labels = [
+            Side(vectors, counts, centred) for vectors, counts in zip(label_vectors, self._counts, strict=True)
+        ]
         self._priors = {t: prior for t, prior in enumerate(priors) if prior is not None}
         self._rotated = {t: self._inputs[t].rotate(prior) for t, prior in self._priors.items()}
 
-    def of_rows(self, kept: Ints) -> "ChainLoss":
+    def of_rows(self, kept: Ints) -> Self:
         """The loss of some rows, in the same coordinates, so that one's solution can start the other."""
         part = copy(self)
         part._observe(self._tuples.of_rows(kept), len(kept))
@@ -87,22 +92,30 @@ class ChainLoss:
         weak: Penalty = Ridge(WEAK_RIDGE * self._observation)
         return [unary] * fields + [pairwise] * (fields - 1) + [weak] * (fields + len(self._priors))
 
-    def _chain(self, blocks: Blocks) -> Chain:
+    def _scores(self, blocks: Blocks) -> Potentials:
+        """The model, on the features in `Side`'s coordinates."""
         ws, zs, biases, strengths = self.split(blocks)
-        unary = []
-        for t, (inputs, labels) in enumerate(zip(self._inputs, self._labels, strict=True)):
-            table = labels.times(ws[t].T).T
-            if t in strengths:
-                table += strengths[t] * self._rotated[t]
-            unary.append(inputs.times(table))
-            unary[t] += biases[t]
-        return Chain(unary, self._pairwise(zs))
+        weights = [labels.times(w.T).T for labels, w in zip(self._labels, ws, strict=True)]
+        for t, strength in strengths.items():
+            weights[t] += strength * self._rotated[t]
+        return Potentials(weights, biases, self._pairwise(zs))
+
+    def _chain(self, blocks: Blocks) -> Chain:
+        scores = self._scores(blocks)
+        unary = [inputs.times(weights) for inputs, weights in zip(self._inputs, scores.weights, strict=True)]
+        for table, bias in zip(unary, scores.biases, strict=True):
+            table += bias
+        return Chain(unary, scores.pairwise)
+
+    def _in_scores(self, chain: Chain) -> tuple[float, list[Floats], list[Floats]]:
+        """The value, and its gradients in the unary and in the pairwise scores."""
+        return self._likelihood.value_and_gradient(chain)
 
     def value(self, blocks: Blocks) -> float:
         return self._likelihood.value(self._chain(blocks))
 
     def __call__(self, blocks: Blocks) -> tuple[float, Blocks]:
-        value, by_unary, by_pair = self._likelihood.value_and_gradient(self._chain(blocks))
+        value, by_unary, by_pair = self._in_scores(self._chain(blocks))
         by_table = [inputs.transposed_times(g) for inputs, g in zip(self._inputs, by_unary, strict=True)]
         by_right = by_table + [left.transposed_times(g) for left, g in zip(self._labels, by_pair, strict=False)]
         rights = self._labels + self._labels[1:]

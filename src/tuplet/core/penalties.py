@@ -21,9 +21,9 @@ class Penalty(Protocol):
 
 @dataclass(frozen=True)
 class Ridge:
-    """strength / 2 × ‖W‖². Each entry may take its own step."""
+    """strength / 2 × ‖W‖². Each entry may take its own step, and each column may have its own strength."""
 
-    strength: float
+    strength: float | Floats
 
     @staticmethod
     def typical_strength(curvature: Floats, total_weight: float) -> float:
@@ -35,7 +35,7 @@ class Ridge:
 
     def prox(self, block: Floats, step: Floats) -> tuple[Floats, float]:
         shrunk = block / (1 + step * self.strength)
-        return shrunk, self.strength / 2 * float(np.square(shrunk).sum())
+        return shrunk, float((self.strength * np.square(shrunk).sum(axis=0)).sum()) / 2
 
 
 @dataclass(frozen=True)

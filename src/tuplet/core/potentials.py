@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise as neighbours
 
 import numpy as np
 
-from tuplet.core.arrays import Floats, Matrix
-from tuplet.core.chain import Chain
+from tuplet.core.arrays import Floats, Ints, Matrix
+from tuplet.core.chain import Chain, Links
 
 _MOST_FACTORED = 2000  # the shorter side of a matrix whose rank is worth finding
 
@@ -20,7 +22,26 @@ class Potentials:
 
     def chain(self, features: Sequence[Matrix]) -> Chain:
         """The distributions for rows with these features, one matrix per field."""
-        return Chain([self.unary(t, x) for t, x in enumerate(features)], self.pairwise)
+        return Chain([self.unary(t, x) for t, x in enumerate(features)], self.pairwise, self._links)
+
+    @cached_property
+    def _links(self) -> Links:
+        return Links.of(self.pairwise)
+
+    def narrowed(self, labels: Sequence[Ints]) -> "Potentials":
+        """Over only these labels of each field."""
+        return Potentials(
+            [weights[:, kept] for weights, kept in zip(self.weights, labels, strict=True)],
+            [bias[kept] for bias, kept in zip(self.biases, labels, strict=True)],
+            [table[np.ix_(*kept)] for table, kept in zip(self.pairwise, neighbours(labels), strict=True)],
+        )
+
+    def __add__(self, other: "Potentials") -> "Potentials":
+        return Potentials(
+            list(map(np.add, self.weights, other.weights)),
+            list(map(np.add, self.biases, other.biases)),
+            list(map(np.add, self.pairwise, other.pairwise)),
+        )
 
     def unary(self, t: int, features: Matrix) -> Floats:
         """Field t's scores, of shape (n, L_t)."""

@@ -2,26 +2,28 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from tuplet.core.arrays import Floats, Mask
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.errors import InputError, require_extra
-from tuplet.io.model_file import read_model, write_model
+from tuplet.io.model_file import write_model
 from tuplet.io.paths import Paths, absolute, as_list
 from tuplet.io.results import Results
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute
 from tuplet.photos import layouts, wording
 from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
+from tuplet.photos.fields import label_text
 from tuplet.photos.files.finding import find_photos
-from tuplet.photos.model import KIND, Labelling, PhotoModel, built_in_model
+from tuplet.photos.labelling import Labelling
+from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import text_vectors
-from tuplet.photos.search import Match, best_matches
+from tuplet.photos.search import Match, Query, best_matches, in_any_role, in_roles, labels_in
+from tuplet.photos.storage import built_in_model, from_file, open_model, to_file
 from tuplet.photos.wording import Words, by_field
 from tuplet.progress import SILENT, Progress
 
@@ -29,11 +31,14 @@ if TYPE_CHECKING:
     from tuplet.photos.training.archive import Extractor
     from tuplet.photos.training.label_vectors import Kind
     from tuplet.photos.training.sources import Captions, TupleTables
-    from tuplet.photos.training.vocabulary import Example
+    from tuplet.photos.training.start import Start
+    from tuplet.photos.training.trained import HeldOut
+
+Phrases: TypeAlias = str | Sequence[str] | None
 
 MAX_K = 1000
 _CHUNK = 128  # photos labelled at a time, at k = 5, and sent to a worker at a time
-_SEARCHED = 8_000_000  # features and scores at a time, so about 4,000 photos
+_SEARCHED = 4096  # photos at a time
 
 
 class Annotation(Labelling):
@@ -57,8 +62,8 @@ class Annotator:
         progress: Progress = SILENT,
     ) -> None:
         self.device, self.cluster, self.progress = device, cluster, progress
-        self.held_out: list[tuple[Labelling, Example]] = []
-        self._model = PhotoModel.from_file(read_model(model, KIND)) if model else None
+        self.held_out: HeldOut = []
+        self._model = open_model(model) if model else None
         self._opened: PhotoEncoder | None = None
 
     @classmethod
@@ -70,13 +75,22 @@ class Annotator:
         return self._model or built_in_model()
 
     def annotate(
-        self, photos: Paths, k: int = 5, *, given: Words | None = None, exclude: Collection[str] = ()
+        self,
+        photos: Paths,
+        k: int = 5,
+        *,
+        given: Words | None = None,
+        exclude: Collection[str] = (),
+        complete: bool = False,
     ) -> Results[Annotation]:
-        """The k most probable complete tuples of each photo in these files and folders.
+        """Up to k tuples for each photo in these files and folders, the best first.
 
-        `given` fixes fields, as in {"locative": "beach"}, and probabilities are then conditional on it.
+        A tuple says only what is likely true, and has None in its other fields. With `complete`, they are the k most
+        probable that have a label in every field. `given` fixes fields, as in {"locative": "beach"}, and
+        probabilities are then conditional on it.
         """
-        return Results(self.stream(photos, k, given=given, exclude=exclude), layouts.annotations(self.model.fields))
+        annotations = self.stream(photos, k, given=given, exclude=exclude, complete=complete)
+        return Results(annotations, layouts.annotations(self.model.fields))
 
     def stream(
         self,
@@ -86,6 +100,7 @@ class Annotator:
         given: Words | None = None,
         exclude: Collection[str] = (),
         limit: int | None = None,
+        complete: bool = False,
     ) -> Iterator[Annotation]:
         """`annotate`, giving results as they come, for the first `limit` photos or for all."""
         if not 1 <= k <= MAX_K:
@@ -96,29 +111,41 @@ class Annotator:
             field = model.fields[name]
             allowed = [number for word in words for number in field.group(wording.known(field, word))]
             masks[model.place(name)] = np.isin(np.arange(len(field.classes)), allowed)
-        work = partial(_labellings, self._encoder(model.encoder), model, k, masks)
+        work = partial(_labellings, self._encoder(model.encoder), model, k, masks, complete)
         for name, labelling in self._run(work, found):
             yield {"image": name} | labelling
 
     def search(
-        self, photos: Paths, k: int = 20, *, where: Words | None = None, exclude: Collection[str] = (), **roles: Any
+        self,
+        photos: Paths,
+        k: int = 20,
+        *,
+        text: Phrases = None,
+        like: Paths | None = None,
+        without: Phrases = None,
+        where: Words | None = None,
+        exclude: Collection[str] = (),
+        **roles: str | Collection[str],
     ) -> Results[Match]:
         """The k photos likeliest to show all that is asked, as in `search(photos, actor="dog", locative="beach")`.
 
-        `where` takes the same as a dict. A field may have a list of words, and a word need not be a label.
+        `where` takes those fields as a dict. `text` is a sentence, or a word to find in any field. `like` is a photo.
+        `without` is a word that rules photos out. Each may be a list, and a word need not be a label.
+        A word also finds its synonyms and its kinds: "person" finds men, women and children.
         """
-        query = by_field({**(where or {}), **roles}, self.model.fields)
-        if not query or k < 1:
-            raise InputError(f"Ask for 1 photo or more, by one field or more of {', '.join(self.model.fields)}.")
-        found, model = find_photos(photos, exclude), self._knowing(query)
-        width = len(model.centre) + sum(len(field.classes) for field in model.chain)
-        encoded = batched(self._run(partial(_vectors, self._encoder(model.encoder)), found), 1 + _SEARCHED // width)
+        if k < 1:
+            raise InputError(f"k is {k}, and must be 1 or more.")
+        found = find_photos(photos, exclude)
+        likes = [_vector_of(self._encoder(self.model.encoder), path) for path in as_list(like or ())]
+        model, query = self.query({**(where or {}), **roles}, text, likes, without)
+        encoded = batched(self._run(partial(_vectors, self._encoder(model.encoder)), found), _SEARCHED)
         batches = (([name for name, _ in batch], _stacked(vector for _, vector in batch)) for batch in encoded)
         return Results(best_matches(model, query, batches, k), layouts.MATCHES)
 
     def add(self, labels: Words) -> Self:
-        """Add labels by name, as in {"actor": ["alpaca", "llama"]}, with no retraining."""
-        self._model = wording.adding(self.model, by_field(labels, self.model.fields), self._embed)
+        """Add labels by name, as in {"actor": ["alpaca", "llama"]}, with no retraining. A rare one gains weight."""
+        if words := by_field(labels, self.model.fields):
+            self._model = wording.adding(wording.favouring(self.model, words), words, self._embed)
         return self
 
     def drop(self, labels: Words) -> Self:
@@ -144,31 +171,37 @@ class Annotator:
         drop: Words | None = None,
         max_labels: int = 400,
         exclude: Collection[str] = (),
-        encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
+        start: "Start | Annotator" = "auto",
+        encoder: str | os.PathLike[str] | None = None,
         label_vectors: "Kind | Mapping[str, Kind] | None" = None,
         word_vectors: str | os.PathLike[str] | None = None,
         prior: bool = True,
-        penalty: str = "ridge",
+        penalty: str | None = None,
         extractor: "Extractor | None" = None,
         image_column: str | None = None,
         caption_column: str | None = None,
         encoding: str = "utf-8-sig",
         random_state: int = 0,
     ) -> Self:
-        """Learn a new model from photos' captions or tuples. Nothing of the present one is kept.
+        """Learn from photos' captions or tuples. The result takes the place of the present model.
 
         captions: a caption file, a dict from photo name to its caption or captions, or (name, caption) pairs.
             By default, those in and beside the photos.
         tuples: tables with a column of photo names and one for each field, or dicts with "image" and the fields.
+            A row's "not", as in {"actor": "dog"}, says what its photo is not.
         fields: which to learn, of predicate, actor, patient, locative and the columns of `tuples`.
         vocabulary, drop, max_labels: a table that allows and merges words; by field, words that must not be labels;
-            and how many of the captions' words a field keeps.
-        encoder: a CLIP-family model, by hub name or folder.
+            and how many of the captions' words a field adds.
+        start: the model to learn a correction to, as a path or an Annotator, or "none" (or None) to start afresh.
+            "auto" is the built-in one, unless the fields or the encoder are others, the vocabulary closes a field,
+            or `label_vectors`, `penalty` or `prior` is chosen.
+        encoder: a CLIP-family model, by hub name or folder. By default, that of `start`, or SigLIP 2.
         label_vectors: "ind", "ser", "scwr", "text", several joined by "+", or "combo" for each field's
             best on held-out photos. In a dict by field, where "" stands for all others, a value may also be a dict
             from label to vector, or a list of kinds and such dicts.
         word_vectors: the word2vec file for "scwr".
-        prior: whether to start from the encoder's zero-shot scores.
+        prior: whether a new model starts from the encoder's zero-shot scores.
+        penalty: a new model's, "ridge" (by default) or "nuclear".
         image_column, caption_column, encoding: how to read the tables.
 
         Afterwards `held_out` pairs answers for photos that a trial model never saw with their own tuples.
@@ -176,56 +209,38 @@ class Annotator:
         require_extra("photos")
         # Annotating needs none of these, and scikit-learn takes a second to import.
         from tuplet.captions.extractor import TupleExtractor
-        from tuplet.estimators.chain_crf import ChainCRF, check_label_counts
-        from tuplet.photos.fields import chain_order
-        from tuplet.photos.training.afresh import train_model
-        from tuplet.photos.training.archive import read_archive
-        from tuplet.photos.training.label_vectors import LabelVectors, parse_kinds
+        from tuplet.photos.training.plan import Plan, Settings
         from tuplet.photos.training.sources import gather
-        from tuplet.photos.training.vocabulary import Choices
+        from tuplet.photos.training.start import AUTO, named_start
 
         # Whatever can be refused is refused before the long encoding.
-        ChainCRF(penalty).check_settings()
-        if max_labels < 1:
-            raise InputError(f"max_labels is {max_labels}, and must be 1 or more.")
+        settings = Settings(max_labels, label_vectors, word_vectors, prior, penalty, random_state)
+        named = start.model if isinstance(start, Annotator) else named_start(start)
         found = find_photos(arguments := as_list(photos), exclude)
+        roots = list(filter(os.path.isdir, arguments))
         reading = {"image_column": image_column, "caption_column": caption_column, "encoding": encoding}
-        sources = gather(
-            found, list(filter(os.path.isdir, arguments)), captions, tuples, fields, reading, self.progress
-        )
-        kinds = parse_kinds(label_vectors, sources.fields, word_vectors is not None)
+        usual = list(named.fields) if named else []
+        sources = gather(found, roots, captions, tuples, fields, reading, self.progress, usual)
         wishes = wording.read_vocabulary(vocabulary, sources.fields, encoding) if vocabulary else {}
-        choices = Choices(sources.fields, max_labels, by_field(drop, sources.fields), wishes)
-        extractor = extractor or TupleExtractor(cluster=self.cluster, progress=self.progress)
-        archive = read_archive(found, sources, extractor, choices)
-        self.progress.note(archive.report)
-        check_label_counts([len(archive.vocabulary.labels[name]) for name in chain_order(sources.fields)])
-        source = LabelVectors(archive.vocabulary, self._encoder(Pretrained.find(encoder, self.progress)), word_vectors)
-        source.check(kinds)
+        pretrained = (
+            named.encoder if named and not encoder else Pretrained.find(encoder or DEFAULT_ENCODER, self.progress)
+        )
+        automatic = isinstance(start, str) and start == AUTO
+        plan = Plan(named, automatic, sources.fields, wishes, drop, settings, self._encoder(pretrained), self.progress)
+        archive = plan.read(found, sources, extractor or TupleExtractor(cluster=self.cluster, progress=self.progress))
 
-        encoded = dict(self._run(partial(_vectors, source.encoder), archive.photos))
-        source.encoder.release()
+        encoded = dict(self._run(partial(_vectors, plan.encoder), archive.photos))
+        plan.encoder.release()
         if not encoded:
             raise InputError("None of the photos that have a caption or a tuple could be read.")
-        rows = [row for row, photo in enumerate(archive.photos) if photo in encoded]
-        model, self.held_out = train_model(
-            _stacked(encoded.values()),
-            [archive.vocabulary.examples[row] for row in rows],
-            [archive.groups[row] for row in rows],
-            source,
-            kinds,
-            prior=prior,
-            penalty=penalty,
-            seed=random_state,
-            progress=self.progress,
-        )
-        model = replace(model, training={"photos": len(rows), **archive.counts, **model.training})
-        self._model = wording.trained_with(model, wishes, partial(text_vectors, source.encoder))
+        readable = archive.of_rows([row for row, photo in enumerate(archive.photos) if photo in encoded])
+        model, self.held_out = plan.fit(_stacked(encoded.values()), readable)
+        self._model = from_file(to_file(model))  # rounded as it will be saved
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. It holds labels and weights, and no photo, caption or file name."""
-        write_model(path, self.model.to_file())
+        write_model(path, to_file(self.model))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_opened": None, "cluster": None, "progress": SILENT}
@@ -234,6 +249,27 @@ class Annotator:
         if self._opened is None or self._opened.model != pretrained:
             self._opened = PhotoEncoder(pretrained, self.device, self.progress)
         return self._opened
+
+    def query(self, where: Words, text: Phrases, likes: Sequence[Floats], without: Phrases) -> tuple[PhotoModel, Query]:
+        """For `best_matches`: a model that knows the query's words, and the query. `likes` are photos' vectors."""
+        in_fields, texts, unwanted = by_field(where, self.model.fields), _phrases(text), _phrases(without)
+        if not (in_fields or texts or unwanted or len(likes)):
+            fields = ", ".join(self.model.fields)
+            raise InputError(f"Ask by a text, by a photo that they are like, or by one field or more of {fields}.")
+        nouns = "actor" if "actor" in self.model.fields else next(iter(self.model.fields))
+        unknown = [word for word in unwanted if not in_any_role(self.model, word)]
+        model = self._knowing({**in_fields, nouns: [*in_fields.get(nouns, ()), *unknown]})
+        encoder = self._encoder(model.encoder)
+        words = {text: in_any_role(model, text) for text in texts}
+        sentences = [text for text in texts if not words[text]]
+        return model, Query(
+            roles=in_roles(model, in_fields),
+            words=list(filter(None, words.values())),
+            without=[in_any_role(model, word) for word in unwanted],
+            hints=[word for sentence in sentences for word in labels_in(model, sentence)],
+            sentences=list(encoder.encode_text(sentences)) if sentences else [],
+            likes=likes,
+        )
 
     def _knowing(self, words: Mapping[str, Sequence[str]]) -> PhotoModel:
         """The model with these labels, for one call. A new one may be a slip of the keys, so the user is told."""
@@ -257,6 +293,20 @@ class Annotator:
                 yield name, result
 
 
+def _phrases(given: Phrases) -> list[str]:
+    phrases = [label_text(phrase) for phrase in ([given] if isinstance(given, str) else given or ())]
+    if not all(phrases):
+        raise InputError("A text or a word to search by cannot be blank.")
+    return list(dict.fromkeys(phrases))
+
+
+def _vector_of(encoder: PhotoEncoder, path: str | os.PathLike[str]) -> Floats:
+    (photo,) = encoder.encode([path])
+    if photo.vector is None:
+        raise InputError(f"Cannot search for photos like {path}: {photo.error}")
+    return photo.vector.astype(np.float32)
+
+
 def _stacked(vectors: Iterable[Floats]) -> Floats:
     return np.array(list(vectors)).astype(np.float32)
 
@@ -266,9 +316,9 @@ def _vectors(encoder: PhotoEncoder, paths: Iterable[str]) -> Iterator[Any]:
 
 
 def _labellings(
-    encoder: PhotoEncoder, model: PhotoModel, k: int, masks: Mapping[int, Mask], paths: Iterable[str]
+    encoder: PhotoEncoder, model: PhotoModel, k: int, masks: Mapping[int, Mask], complete: bool, paths: Iterable[str]
 ) -> Iterator[Labelling | str]:
     for chunk in batched(_vectors(encoder, paths), max(1, min(_CHUNK, 5 * _CHUNK // k))):
         vectors = [vector for vector in chunk if not isinstance(vector, str)]
-        labellings = iter(model.label(_stacked(vectors), k, masks) if vectors else ())
+        labellings = iter(model.label(_stacked(vectors), k, masks, complete) if vectors else ())
         yield from (vector if isinstance(vector, str) else next(labellings) for vector in chunk)

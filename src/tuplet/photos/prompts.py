@@ -1,4 +1,4 @@
-"""What the encoder's text tower makes of labels, and of pictures that have none."""
+"""What the encoder's text tower makes of labels, of photos, and of other pictures."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,15 +15,16 @@ _PROMPTS = {
     "patient": ["a photo of someone with a {}.", "a {} is seen in the picture ."],
 }
 
-SCENERY = [
+NON_PHOTOS = [
     *(f"a screenshot of {what}." for what in ("an app", "a web page", "text messages", "source code")),
-    *(f"a {what}." for what in ("spreadsheet", "chart", "graph of data", "diagram", "map", "logo")),
-    *(f"a {what}." for what in ("scanned document", "page of text", "receipt", "close-up of a texture")),
+    *(f"a {what}." for what in ("spreadsheet", "chart", "graph of data", "diagram")),
+    *(f"a {what}." for what in ("scanned document", "page of text", "receipt")),
     *(f"a {what}." for what in ("blank image", "completely black image", "plain background", "smooth gradient")),
-    *(f"a photo of an empty {what}." for what in ("landscape", "beach", "field", "road", "desert")),
-    *(f"a landscape photo of {what}." for what in ("mountains", "a forest", "a lake", "the sea", "hills", "a sunset")),
-    *(f"a photo of {what}." for what in ("the sky", "clouds", "the horizon")),
 ]
+_SUBJECTS = """a person, people, a child, an animal, a bird, an insect, a fish, a plant, a flower, food, a drink,
+    an object, a tool, a machine, a device, clothing, furniture, a toy, a vehicle, a building, a room, a street, a sign,
+    a shop, a landscape, mountains, a forest, the sea, the sky, clouds, the night sky, snow, an artwork, a sport"""
+PHOTOS = [f"a photo of {subject.strip()}." for subject in _SUBJECTS.split(",")]
 
 
 def prompts(name: str) -> list[str]:

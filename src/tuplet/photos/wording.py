@@ -22,6 +22,7 @@ from tuplet.photos.prompts import centred
 _RIDGE = 0.3  # of the regression on text vectors, against their mean squared length
 # Whoever names a label has photos of it. Withheld labels, added back without this, got a third of their share.
 _WANTED = math.log(3)
+_FAVOUR, _SELDOM_SEEN = 3.0, 10  # the same for a label that is there, but that fewer photos have taught
 _NEIGHBOURS = 1000  # the commonest labels, which that regression rests on
 
 Embed = Callable[[Mapping[str, Sequence[str]]], Mapping[str, Floats]]  # labels to text vectors, by field
@@ -71,15 +72,17 @@ def read_vocabulary(
     return {name: Wording(found, name in closed) for name, found in labels.items()}
 
 
-def with_labels(model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed) -> PhotoModel:
-    """The model with a class for each of `words` that has none."""
+def with_labels(
+    model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed, bonus: float = _WANTED
+) -> PhotoModel:
+    """The model with a class for each of `words` that has none. `bonus` is added to their biases."""
     new = {}
     for name, some in words.items():
         labels = [_label(name, word) for word in some if model.fields[name].find(word) is None]
         new[name] = list({label.lower(): label for label in labels}.values())
     for name, text in embed(new).items() if any(new.values()) else ():
         if new[name]:
-            model = _extended(model, model.fields[name], new[name], text)
+            model = _extended(model, model.fields[name], new[name], text, bonus)
     return model
 
 
@@ -89,14 +92,30 @@ def adding(model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed) 
     for name, some in words.items():
         field = model.fields[name]
         numbers = [number for number in map(field.find, some) if number and not field.shown[number]]
-        model = _showing(model, field, {number: field.classes[number] for number in numbers})
+        model = showing(model, field, {number: field.classes[number] for number in numbers})
     return model
+
+
+def favouring(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> PhotoModel:
+    """With more weight, once, for those of these labels that the model has but has hardly seen."""
+    if "label_captions" not in model.training:  # only the built-in model holds down words that it has no photo of
+        return model
+    biases, favoured = [bias.copy() for bias in model.potentials.biases], dict(model.training.get("favoured", {}))
+    for name, some in words.items():
+        field, photos = model.fields[name], model.training["label_photos"][name]
+        numbers = {number for number in map(field.find, some) if number}
+        unseen = {number for number in numbers if sum(photos[number - 1 : number]) < _SELDOM_SEEN}
+        new = sorted(unseen.difference(favoured.get(name, ())))
+        biases[model.place(name)][new] += _FAVOUR
+        favoured[name] = [*favoured.get(name, ()), *new]
+    potentials = replace(model.potentials, biases=biases)
+    return replace(model, potentials=potentials, training=model.training | {"favoured": favoured})
 
 
 def dropping(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> PhotoModel:
     for name, some in words.items():
         field = model.fields[name]
-        model = _showing(model, field, {number: None for word in some for number in field.group(known(field, word))})
+        model = showing(model, field, {number: None for word in some for number in field.group(known(field, word))})
     return model
 
 
@@ -110,7 +129,7 @@ def reworded(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Embed)
         changes |= {
             n: label for word, label in labels.items() if (first := field.find(word)) for n in field.group(first)
         }
-        model = _showing(model, field, changes)
+        model = showing(model, field, changes)
     return model
 
 
@@ -141,12 +160,12 @@ def _with_field(model: PhotoModel, field: Field, **changes: Any) -> PhotoModel:
     return replace(model, fields=model.fields | {field.name: replace(field, **changes)})
 
 
-def _showing(model: PhotoModel, field: Field, changes: Mapping[int, str | None]) -> PhotoModel:
+def showing(model: PhotoModel, field: Field, changes: Mapping[int, str | None]) -> PhotoModel:
     shown = [changes.get(number, label) for number, label in enumerate(field.shown)]
     return _with_field(model, field, shown=shown)
 
 
-def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats) -> PhotoModel:
+def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats, bonus: float) -> PhotoModel:
     """A new label is the blend of old ones whose text vector is nearest its own, plus the prior on what is left."""
     t, potentials = model.place(field.name), model.potentials
     weights, biases, pairwise = list(potentials.weights), list(potentials.biases), list(potentials.pairwise)
@@ -162,7 +181,7 @@ def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats) 
 
     rest = field.strength * (new.T - old.T @ blend)
     weights[t] = np.hstack([weights[t], blended(weights[t]) + rest])
-    biases[t] = np.append(biases[t], blended(biases[t]) - model.centre @ rest + _WANTED)
+    biases[t] = np.append(biases[t], blended(biases[t]) - model.centre @ rest + bonus)
     if t > 0:
         pairwise[t - 1] = np.hstack([pairwise[t - 1], blended(pairwise[t - 1])])
     if t < len(pairwise):

@@ -40,6 +40,34 @@ PEOPLE = (
         traveler umpire vendor visitor waiter waitress wakeboarder waterskier windsurfer worker wrestler"""
     )
 )
+_CHILDREN = _words("child kid boy girl baby infant toddler")
+# What else a word for people asks for, in a search.
+KINDS = {
+    "person": PEOPLE,
+    "people": PEOPLE,
+    "human": PEOPLE,
+    "child": _CHILDREN,
+    "kid": _CHILDREN,
+    "baby": _words("infant toddler"),
+}
+
+# Words that name the same thing, British and American ones among them.
+_SYNONYMS = """man, guy, gentleman; woman, lady; boy, lad; girl, lass; child, kid; baby, infant; teenager, teen;
+    cyclist, bicyclist; policeman, cop; firefighter, fireman; goalkeeper, goalie; spectator, onlooker;
+    dog, doggy, doggie; puppy, pup; kitten, kitty; rabbit, bunny; seagull, gull; ladybug, ladybird; cow, cattle;
+    car, automobile, auto, motorcar; truck, lorry; bicycle, bike; motorcycle, motorbike; taxi, cab, taxicab;
+    airplane, plane, aeroplane, aircraft; tram, streetcar; stroller, pram, pushchair; sled, sledge; railroad, railway;
+    traffic light, stoplight; sidewalk, pavement; highway, motorway, freeway; parking lot, car park; harbor, harbour;
+    ocean, sea; forest, woods, woodland; stream, creek, brook; shore, seashore, shoreline; store, shop;
+    theater, theatre; apartment, flat; bathroom, restroom; living room, sitting room, lounge; couch, sofa, settee;
+    refrigerator, fridge; television, tv; phone, telephone, cellphone; remote, remote control; faucet, tap;
+    bathtub, tub; carpet, rug; counter, countertop; donut, doughnut; hot dog, hotdog; burger, hamburger;
+    cookie, biscuit; racket, racquet; tie, necktie; pants, trousers; rock, stone"""
+SYNONYMS = {
+    word: frozenset(group) - {word}
+    for group in ([" ".join(word.split()) for word in words.split(",")] for words in _SYNONYMS.split(";"))
+    for word in group
+}
 
 # Words for the picture itself or its layout, which a catalogue's title puts where the subject would be.
 PICTURES = _words(

@@ -14,8 +14,8 @@ from tuplet.core.arrays import Floats, Matrix
 from tuplet.errors import InputError
 from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.fields import check_field
-from tuplet.photos.model import built_in_model
 from tuplet.photos.prompts import centred, prompts, text_vectors
+from tuplet.photos.storage import built_in_model
 from tuplet.photos.training.vocabulary import Example, Vocabulary
 from tuplet.photos.training.word_vectors import read_word_vectors
 

@@ -14,7 +14,7 @@ from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
 from tuplet.photos.files.finding import NameMatcher
 from tuplet.photos.files.own_captions import OwnCaptions
 from tuplet.photos.training.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
-from tuplet.photos.training.tuple_files import Written, labels_of, read_tuples
+from tuplet.photos.training.tuple_files import Written, read_tuples, written_in
 from tuplet.progress import Progress
 
 File: TypeAlias = str | os.PathLike[str]
@@ -27,8 +27,12 @@ class Sources:
     fields: list[str]
     captions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by photo
     written: dict[str, list[dict[str, list[str]]]] = field(default_factory=lambda: defaultdict(list))
+    denied: dict[str, list[dict[str, list[str]]]] = field(default_factory=lambda: defaultdict(list))
     unmatched: list[str] = field(default_factory=list)  # names that fit no photo
     origin: str = ""  # of the captions, if the user did not name it
+
+    def describes(self, photo: str) -> bool:
+        return photo in self.captions or photo in self.written or photo in self.denied
 
 
 def gather(
@@ -39,13 +43,17 @@ def gather(
     fields: Sequence[str] | None,
     reading: Mapping[str, Any],
     progress: Progress,
+    usual: Sequence[str] = (),
 ) -> Sources:
-    """`roots` are the folders that the photos were found in, and `reading` holds the options of `read_captions`."""
+    """`roots` are the folders that the photos were found in, and `reading` holds the options of `read_captions`.
+
+    `usual` are the fields of a model that training is to continue from. The tuples need not have them all.
+    """
     rows = _written(tuples, reading)
-    columns = list(dict.fromkeys(name for row in rows for name in row.labels if row.labels[name]))
+    columns = list(dict.fromkeys(name for row in rows for name, words in (row.labels | row.denied).items() if words))
     # Columns such as species and habitat are a scheme of their own, to which stray captions would add nothing.
     with_captions = captions is not None or not rows or any(name in CAPTION_FIELDS for name in fields or columns)
-    offered = list(dict.fromkeys([*(FIELDS if with_captions else ()), *columns]))
+    offered = list(dict.fromkeys([*(usual or (FIELDS if with_captions else ())), *columns]))
     found = Sources(offered if fields is None else list(dict.fromkeys(map(column_key, fields))))
     if strangers := [name for name in found.fields if name not in [*offered, *CAPTION_FIELDS]]:
         choices = ", ".join(dict.fromkeys([*CAPTION_FIELDS, *columns]))
@@ -54,7 +62,12 @@ def gather(
         raise InputError("There is no field to learn. Tuples need a column of labels beside that of the photos.")
 
     match = NameMatcher(photos)
-    said: list[tuple[Any, Any, Any]] = [(row.image, row.labels, found.written) for row in rows]
+    said: list[tuple[Any, Any, Any]] = [
+        (row.image, words, by_photo)
+        for row in rows
+        for words, by_photo in ((row.labels, found.written), (row.denied, found.denied))
+        if any(words.values())
+    ]
     if captions is None and with_captions:
         _find_captions(photos, roots, found, reading, progress)
     elif isinstance(captions, str | os.PathLike) and Path(captions).name in FOLDER_FILES:
@@ -66,7 +79,7 @@ def gather(
             by_photo[photo].append(content)
         else:
             found.unmatched.append(str(name or "(no name)"))
-    if not (found.captions or found.written):
+    if not (found.captions or found.written or found.denied):
         raise InputError(
             f"No name matches a photo. One is {found.unmatched[0]}, and a photo is {photos[0]}.\n"
             "A name must be the end of a photo's path, with its extension."
@@ -93,7 +106,7 @@ def _written(tuples: TupleTables, reading: Mapping[str, Any]) -> list[Written]:
     rows = []
     for source in [tuples] if isinstance(tuples, str | os.PathLike) else tuples:
         if isinstance(source, Mapping):
-            rows.append(Written(str(source.get("image", "")), labels_of(source, "image")))
+            rows += written_in({**source, "image": str(source.get("image", ""))}, "image")
         else:
             rows += read_tuples(source, image_column=reading["image_column"], encoding=reading["encoding"])
     return rows

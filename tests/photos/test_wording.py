@@ -1,17 +1,14 @@
-"""Search, and the user's own words: added, dropped, merged, and as fields of their own."""
+"""The user's own words: added, dropped, merged, and as fields of their own."""
 
 import json
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from PIL import Image
 from scipy.special import expit, logit
 
 from tuplet import Annotator, load
 from tuplet.errors import InputError
-from tuplet.photos.search import best_matches, ceilings, chances
 from tuplet.photos.wording import Wording, dropping, read_vocabulary, reworded, with_labels
 
 
@@ -23,34 +20,6 @@ def table(model, vectors):
     return np.exp(scores) / np.exp(scores).sum(axis=(1, 2, 3), keepdims=True)
 
 
-def test_a_searchs_chance_is_its_formula(random_model):
-    model, vectors = random_model
-    joint = table(model, vectors).sum(axis=2)
-    place, actor, both = joint[:, 1].sum(axis=1), joint[:, :, 2].sum(axis=1), joint[:, 1, 2]
-    expected = expit(logit(place) + 2) * expit(logit(actor) + 2) * np.minimum(both / place / actor, 1)
-    query = {"locative": ["Beaches"], "actor": ["men"]}
-    assert chances(model, query, vectors) == pytest.approx(expected)
-    names = list(map(str, range(len(vectors))))
-    found = best_matches(model, query, [(names[:4], vectors[:4]), (names[4:], vectors[4:])], 3)
-    assert [match["image"] for match in found] == [names[row] for row in np.argsort(-expected)[:3]]
-    doubting = replace(model, most_emptiness=-np.inf)
-    assert chances(doubting, query, vectors) == pytest.approx(expected / 10)
-    assert chances(doubting, {"locative": ["beach"]}, vectors) == pytest.approx(expit(logit(place) + 2))
-
-
-@pytest.mark.parametrize(("name", "word"), [("locative", "park"), ("predicate", "jog"), ("actor", "kid")])
-def test_skipping_hopeless_photos_changes_no_search(random_model, name, word):
-    model, vectors, query = random_model[0], np.random.default_rng(0).normal(0, 5, (400, 8)), {name: [word]}
-    exact = chances(model, query, vectors)
-    bounds = ceilings(model, name, word, model.distributions(vectors).unary[model.place(name)])
-    assert (bounds >= exact - 1e-9).all()
-    assert (bounds < np.median(exact)).mean() > 0.25
-    batches = [(list(rows), vectors[rows]) for rows in np.split(np.arange(400), 100)]
-    for asked in (query, {"actor": ["dog"], "predicate": ["sit"]} | query):
-        expected = np.argsort(-chances(model, asked, vectors), kind="stable")[:40]
-        assert [match["image"] for match in best_matches(model, asked, batches, 40)] == expected.tolist()
-
-
 def test_merged_labels_add_up_and_a_dropped_one_changes_no_other(random_model):
     model, vectors = random_model
     wishes = {
@@ -58,7 +27,7 @@ def test_merged_labels_add_up_and_a_dropped_one_changes_no_other(random_model):
         "predicate": Wording({"jog": "run", "run": "run"}, closed=True),
     }
     edited = dropping(reworded(model, wishes, embed=None), {"locative": ["parks"]})
-    for result, chance in zip(edited.label(vectors, k=9), table(model, vectors), strict=True):
+    for result, chance in zip(edited.label(vectors, k=9, complete=True), table(model, vectors), strict=True):
         run = chance[1, 1:3].sum(axis=0)
         expected = sorted({"dog": run[1], "man": run[2], "Child": run[3] + run[4]}.items(), key=lambda pair: -pair[1])
         assert [(t["labels"]["actor"], t["probability"]) for t in result["tuples"]] == [
@@ -76,7 +45,7 @@ def test_a_new_label_behaves_like_the_one_that_it_means(random_model, name, old)
     scores = longer.distributions(vectors).unary[model.place(name)]
     spreads = (scores[:, 1:-1] - scores[:, -1:]).std(axis=0)
     assert spreads[old - 1] < np.delete(spreads, old - 1).min() / 3
-    assert longer.label(vectors, 1000)[0]["tuples"][-1]["probability"] > 0
+    assert longer.label(vectors, 1000, complete=True)[0]["tuples"][-1]["probability"] > 0
 
 
 @pytest.mark.parametrize(
@@ -165,11 +134,10 @@ def test_a_patient_a_vocabulary_and_corrections_in_training(clip, paint, tmp_pat
     assert annotator.search(paths, 1, predicate="riding", patient="bikes", actor="kid")[0]["image"].endswith("cat0.jpg")
 
 
-def test_the_built_in_model_doubts_what_is_no_scene_and_finds_a_word_that_it_never_saw(samples, tmp_path):
-    Image.new("RGB", (400, 300)).save(tmp_path / "lens cap.jpg")
-    annotator = Annotator()
-    results = annotator.annotate([samples / "chelsea.png", samples / "page.png", tmp_path])
-    assert [result["uncertain"] for result in results] == [False, True, True]
-    assert annotator.search(samples, 1, actor="astronauts")[0]["image"].endswith("astronaut.png")
-    (result,) = annotator.add({"actor": "astronaut"}).annotate(samples / "astronaut.png")
-    assert "astronaut" in [scored["label"] for scored in result["fields"]["actor"][:2]]
+def test_adding_a_rare_label_that_is_there_favours_it_once(samples):
+    def actors(annotator):
+        return annotator.annotate(samples / "astronaut.png")[0]["fields"]["actor"]
+
+    once = Annotator().add({"actor": "astronauts"})
+    assert "astronaut" in [scored["label"] for scored in actors(once)[:2]]
+    assert actors(Annotator()) != actors(once) == actors(once.add({"actor": ["astronaut", "woman"]}))

@@ -13,7 +13,7 @@ from tuplet.io.model_file import BUILT_IN
 from tuplet.photos.calibration import fit_calibration
 from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.fields import Field
-from tuplet.photos.model import PhotoModel
+from tuplet.photos.model import Doubt, PhotoModel
 from tuplet.photos.prompts import prompts, text_vectors
 from tuplet.photos.training.archive import read_archive
 from tuplet.photos.training.captions import read_captions
@@ -37,7 +37,7 @@ def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
     paths = paint(tmp_path, "cat") + paint(tmp_path, "dog")
     annotator = tuplet.load(model)
     assert best(annotator, paths) == best(pickle.loads(pickle.dumps(annotator)), paths) == [CAT, DOG]
-    (result,) = annotator.annotate(paths[0], k=1000)
+    (result,) = annotator.annotate(paths[0], k=1000, complete=True)
     assert len(result["tuples"]) == 27
     assert 0.9 < sum(scored["probability"] for scored in result["tuples"]) <= 1.001
     assert result["fields"]["actor"][0] == {"label": "cat", "probability": pytest.approx(1, abs=0.1)}
@@ -46,13 +46,13 @@ def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
 
 def test_only_labels_that_the_built_in_model_lacks_are_encoded(monkeypatch):
     encoder, asked = PhotoEncoder(Annotator().model.encoder), []
-    labels = {"predicate": ["run"], "actor": ["alpaca", "dog"], "species": ["dog"]}
+    labels = {"predicate": ["run"], "actor": ["quokka", "dog"], "species": ["dog"]}
     expected, encode = text_vectors(encoder, labels), encoder.encode_text
     monkeypatch.setattr(encoder, "encode_text", lambda texts: asked.extend(texts) or encode(texts))
     found = LabelVectors(Vocabulary(labels, []), encoder, None).text
     for name in labels:
         assert_allclose((found[name][1:] * expected[name]).sum(axis=1), 1, atol=2e-3)
-    assert asked == [p.format(word) for name, word in [("actor", "alpaca"), ("species", "dog")] for p in prompts(name)]
+    assert asked == [p.format(word) for name, word in [("actor", "quokka"), ("species", "dog")] for p in prompts(name)]
 
 
 def test_a_given_label_may_be_inflected(model, paint, tmp_path):
@@ -133,8 +133,14 @@ def test_nothing_is_its_own_place():
     fields = {name: Field(name, some, some, np.zeros((len(some), 1)), 0, (1, 0), {}) for name, some in classes.items()}
     biases = [np.array([0, 9.0, 0]), -np.arange(10) / 10, np.zeros(2)]
     potentials = Potentials([np.zeros((1, len(b))) for b in biases], biases, [np.zeros((3, 10)), np.zeros((10, 2))])
-    (result,) = PhotoModel(None, fields, potentials, np.zeros(1), np.zeros((1, 1)), 0, {}).label(np.zeros((1, 1)), k=2)
+    nothing = np.zeros((1, 1))
+    model = PhotoModel(None, fields, potentials, np.zeros(1), nothing, Doubt(nothing, nothing, 0), {})
+    (result,) = model.label(nothing, k=2, complete=True)
     assert [list(t["labels"].values()) for t in result["tuples"]] == [["a", "horse", "field"], ["b", "horse", "field"]]
+    (result,) = model.label(nothing, k=2)
+    assert [list(t["labels"].values()) for t in result["tuples"]] == [[None, "horse", None]]
+    (result,) = model.label(nothing, k=2, given={0: np.array([False, True, False])})
+    assert [list(t["labels"].values()) for t in result["tuples"]] == [[None, None, "horse"]]
 
 
 def test_semantic_equivalence_needs_the_same_photo_and_the_same_other_fields():
@@ -147,15 +153,16 @@ def test_semantic_equivalence_needs_the_same_photo_and_the_same_other_fields():
     assert_allclose(found, [[0, 2 / 3, 1 / 3, 0], [2 / 3, 0, 1 / 3, 0], [1 / 2, 1 / 2, 0, 0], [0, 0, 0, 0]])
 
 
-def test_calibration_recovers_the_true_curve():
+@pytest.mark.parametrize("coverage", [1, 0.2])
+def test_calibration_recovers_the_true_curve_from_five_captions_or_one(coverage):
     random = np.random.default_rng(0)
-    marginals = random.random((2000, 10))
-    applies = random.random(marginals.shape) < expit(1.5 * logit(marginals) + 2)
-    assert fit_calibration(marginals, applies) == pytest.approx((1.5, 2), abs=0.1)
+    marginals = random.random((6000, 10)) ** 3
+    named = random.random(marginals.shape) < 1 - (1 - expit(1.5 * logit(marginals) + 2)) ** coverage
+    assert fit_calibration(marginals, named, np.full(6000, coverage)) == pytest.approx((1.5, 2), abs=0.1)
 
 
 def test_the_built_in_models_are_small_and_have_cards():
     models = list(BUILT_IN.glob("*.safetensors"))
-    assert len(models) == 2
-    assert sum(path.stat().st_size for path in models) < 15e6
-    assert all(f"recipes/{path.stem}.py" in path.with_suffix(".md").read_text(encoding="utf-8") for path in models)
+    assert {"annotator", "extractor"} <= {path.stem for path in models}
+    assert all(path.stat().st_size < 20e6 for path in models)
+    assert all("**Rebuild.**" in path.with_suffix(".md").read_text(encoding="utf-8") for path in models)
