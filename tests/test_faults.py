@@ -7,9 +7,7 @@ import signal
 import struct
 import subprocess
 import sys
-import threading
 import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -79,43 +77,6 @@ def test_a_cold_install_with_no_network_says_what_to_download(paint, tmp_path):
     folders = {name: str(tmp_path / "empty") for name in ("TUPLET_CACHE", "HF_HOME", "HF_HUB_CACHE")}
     status, _, errors = finish(start("annotate", *paint(tmp_path), env=os.environ | folders | {"HF_HUB_OFFLINE": "1"}))
     assert (status, "hf download google/siglip2-base-patch16-224 --revision" in errors) == (1, True)
-
-
-class BreakingHub(BaseHTTPRequestHandler):
-    """Lists one file, and never sends it whole."""
-
-    def do_HEAD(self):
-        self.send_response(200)
-        for name, value in {"Content-Length": 9999, "ETag": '"e"', "X-Repo-Commit": "7" * 40}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-
-    def do_GET(self):
-        if "/resolve/" in self.path:
-            self.do_HEAD()
-            return
-        files = [{"type": "file", "path": "model.safetensors", "size": 9999, "oid": "e"}]
-        info = {"id": "a/b", "sha": "7" * 40, "siblings": [{"rfilename": "model.safetensors"}]}
-        body = json.dumps(files if "/tree/" in self.path else info).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-def test_a_download_that_breaks_off_gives_a_short_message(paint, tmp_path):
-    settings = {name: str(tmp_path / "empty") for name in ("TUPLET_CACHE", "HF_HOME", "HF_HUB_CACHE")}
-    with ThreadingHTTPServer(("127.0.0.1", 0), BreakingHub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        settings["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
-        status, _, errors = finish(start("annotate", *paint(tmp_path), env=os.environ | settings))
-        hub.shutdown()
-    assert (status, len(errors.splitlines())) == (1, 3), errors
-    assert errors.startswith("Downloading")
-    assert "hf download" in errors
 
 
 def test_compiled_code_runs_where_it_cannot_be_kept(python):

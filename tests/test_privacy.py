@@ -37,7 +37,7 @@ def test_converting_reports_nothing(python, at_home, clip, tmp_path):
     code = """
 from pathlib import Path
 from tuplet.encoders.export import export
-export("tuplet.encoders.towers:photo_tower", [sys.argv[1]], Path(sys.argv[2]))
+export("tuplet.encoders.towers:photo_tower", Path(sys.argv[1]), Path(sys.argv[2]))
 from huggingface_hub import constants
 print(len(sent), constants.HF_HUB_DISABLE_TELEMETRY)
 """

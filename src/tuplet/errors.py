@@ -16,17 +16,25 @@ class MissingExtraError(TupletError, ImportError):
 
 
 _EXTRAS = {
-    "photos": "PIL huggingface_hub lxml openvino py3langid tokenizers torch transformers",
+    "photos": "PIL huggingface_hub lxml openvino py3langid tokenizers",
+    "torch": "torch transformers",
     "cluster": "distributed",
     "baselines": "cca_zoo spacy",
 }
 
 
+def _missing(extra: str) -> list[str]:
+    return [module for module in _EXTRAS[extra].split() if find_spec(module) is None]
+
+
+def has_extra(extra: str) -> bool:
+    return not _missing(extra)
+
+
 def require_extra(extra: str) -> None:
     """Raise one line with the install command unless the extra is there. Imports nothing."""
-    for module in _EXTRAS[extra].split():
-        if find_spec(module) is None:
-            command = f'pip install ".[{extra}]"'
-            raise MissingExtraError(
-                f"This needs the {extra} extra ({module} is missing). In Tuplet's folder: {command}"
-            )
+    if missing := _missing(extra):
+        command = f'pip install ".[{extra}]"'
+        raise MissingExtraError(
+            f"This needs the {extra} extra ({missing[0]} is missing). In Tuplet's folder: {command}"
+        )

@@ -1,14 +1,13 @@
 """TupleExtractor: from English captions to ⟨predicate, actor, patient, locative⟩."""
 
 import os
-from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import islice, starmap
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from safetensors.numpy import save
 
 from tuplet.captions.boilerplate import strip_boilerplate
 from tuplet.captions.decoding import CaptionTuple, decode
@@ -16,7 +15,7 @@ from tuplet.captions.pieces import MAX_WORDS, Splitter, tag
 from tuplet.captions.targets import targets
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.encoders.privacy import opt_out
-from tuplet.encoders.runtime import Recipe, open_runner
+from tuplet.encoders.runtime import OpenVinoRunner
 from tuplet.errors import InputError, require_extra
 from tuplet.io.model_file import BUILT_IN, ModelFile, checksum, read_model, write_model
 from tuplet.parallel.cluster import Cluster
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
     from tuplet.captions.network import Tagger
 
 MAX_CAPTION = 10_000  # characters. IPTC's own limit for a caption is 2,000.
-_VERSION = 1  # of the exported network
+_VERSION = 2  # of the graph
 _CHUNK = 4096  # captions
 _SAMPLED = 100  # captions whose language is checked before any is read
 
@@ -133,15 +132,18 @@ class TupleExtractor:
         tags = [tags for found, written in zip(parsed, tuples, strict=True) for tags in targets(found, written)]
         if not any(tagged.anchors[:, 1:].any() for tagged in tags):
             raise InputError("No tuple's predicate or actor is a word of its caption, so there is nothing to learn.")
+        require_extra("torch")
         opt_out()
-        from tuplet.captions.network import build
+        from tuplet.captions.network import load_tagger
         from tuplet.captions.training import train
 
-        built = build(*self._arguments())
-        pieces = Splitter(built.files["tokenizer.json"])([words for found in parsed for words in found])
-        tagger: Any = built.module
+        encoder = Pretrained(**self._model.metadata["encoder"])
+        folder = encoder.folder(self.progress)
+        tagger = load_tagger(folder, self._model.metadata["layers"], self._model.arrays)
+        splitter = Splitter((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        pieces = splitter([words for found in parsed for words in found])
         train(tagger, pieces, tags, epochs=epochs, rate=5e-4, seed=random_state, progress=self.progress)
-        self._model = extractor_file(tagger, Pretrained(**self._model.metadata["encoder"]))
+        self._model = extractor_file(tagger, encoder)
         self._loaded = None
         return self
 
@@ -151,16 +153,15 @@ class TupleExtractor:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_loaded": None, "cluster": None, "progress": SILENT}
 
-    def _arguments(self) -> list[Any]:
-        metadata = self._model.metadata
-        folder = Pretrained(**metadata["encoder"]).folder(self.progress)
-        return [str(folder), metadata["layers"], b64encode(save(self._model.arrays)).decode()]
+    def _write_network(self, folder: Path) -> None:
+        from tuplet.captions.graph import tagger_graph
+
+        tagger_graph(self._model.arrays, self._model.metadata["layers"], self.progress).save(folder)
 
     def _load(self) -> Any:
         if self._loaded is None:
             key = f"extractor {_VERSION} {checksum(self._model.arrays, self._model.metadata)}"
-            recipe = Recipe("the caption extractor", key, "tuplet.captions.network:build", self._arguments)
-            runner = open_runner(recipe, "cpu", self.progress)
+            runner = OpenVinoRunner(key, self._write_network)
             self._loaded = runner, Splitter(runner.file("tokenizer.json"))
         return self._loaded
 

@@ -7,15 +7,16 @@ anchor–word pair which role the word plays. A word is read at its first piece.
 Shapes: b sentences of exactly s pieces each, so there is no padding and no mask.
 """
 
-from base64 import b64decode
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import load
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tuplet.captions.pieces import ANCHORS, ROLES, SHAPES
-from tuplet.encoders.networks import Built, load_pretrained
+from tuplet.encoders.networks import load_pretrained
 
 WIDTH = 256
 _REACH = 16  # distances past this many pieces look alike
@@ -74,11 +75,8 @@ class Tagger(nn.Module):
         return words[..., :ANCHORS].softmax(-1), words[..., ANCHORS].sigmoid(), roles.softmax(-1)
 
 
-def build(folder: str, layers: list[int], weights: str) -> Built:
-    """The tagger to export, its head's `weights` being a safetensors file in base64."""
-    state = load(b64decode(weights))
-    tagger = Tagger(Path(folder), layers, len(state["project.bias"])).eval()
-    tagger.head.load_state_dict(state)
-    example = torch.ones((2, 7), dtype=torch.int64)
-    tokenizer = Path(folder, "tokenizer.json").read_text(encoding="utf-8")
-    return Built(tagger, (example, example.clone()), [[-1, -1]] * 2, {"tokenizer.json": tokenizer})
+def load_tagger(folder: Path, layers: list[int], weights: Mapping[str, NDArray[Any]]) -> Tagger:
+    """With its head's `weights`."""
+    tagger = Tagger(folder, layers, len(weights["project.bias"])).eval()
+    tagger.head.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    return tagger

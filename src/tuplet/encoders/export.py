@@ -1,42 +1,41 @@
-"""Convert one network to OpenVINO. It runs as its own process, so torch's memory goes back afterwards."""
+"""Convert a torch network to OpenVINO. It runs as its own process, so torch's memory goes back afterwards."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
-import numpy as np
+from tuplet.errors import InputError, TupletError
 
-from tuplet.encoders.privacy import opt_out
-from tuplet.errors import InputError
-
-REFUSED = 2
+_REFUSED = 2
 
 
-def export(builder: str, arguments: list[object], folder: Path) -> None:
-    opt_out()
-    import openvino
+def export_apart(builder: str, source: Path, folder: Path) -> None:
+    """`export`, in a process of its own."""
+    command = [sys.executable, "-P", "-m", __name__]  # -P keeps the user's working folder off the import path
+    job = json.dumps([builder, str(source), str(folder)])
+    done = subprocess.run(command, input=job, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+        raise InputError(cause) if done.returncode == _REFUSED else TupletError(f"Could not convert {source}: {cause}")
+
+
+def export(builder: str, source: Path, folder: Path) -> None:
+    """`builder` is "module:function", which makes a `Built` from the model in `source`."""
+    from tuplet.encoders.graphs import Graph, openvino  # isort: skip, as it turns off usage reporting
     import torch
 
-    built = resolve_name(builder)(*arguments)
+    built = resolve_name(builder)(source)
     with torch.no_grad():
         model = openvino.convert_model(built.module, example_input=built.example, input=built.shapes)
-    openvino.save_model(model, folder / "network.xml", compress_to_fp16=True)
-    for name, text in built.files.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    if built.table is not None:
-        with (folder / "table.npy").open("wb") as file:  # in parts, to spare a second copy
-            np.lib.format.write_array_header_1_0(
-                file, {"descr": "<f2", "fortran_order": False, "shape": built.table.shape}
-            )
-            for start in range(0, len(built.table), 4096):
-                built.table[start : start + 4096].astype("<f2").tofile(file)
+    Graph(model, built.files, built.table).save(folder)
 
 
 if __name__ == "__main__":
-    builder, arguments, folder = json.load(sys.stdin)
+    builder, source, folder = json.load(sys.stdin)
     try:
-        export(builder, arguments, Path(folder))
+        export(builder, Path(source), Path(folder))
     except InputError as error:
         sys.stderr.write(f"\n{error}")
-        sys.exit(REFUSED)
+        sys.exit(_REFUSED)

@@ -11,11 +11,6 @@ from tuplet.encoders.store import VectorStore
 from tuplet.errors import InputError, TupletError, require_extra
 from tuplet.progress import SILENT, Progress
 
-# The defaults are pinned, so that the built-in models and new ones share one download and one cache.
-_PINNED = {
-    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-}
 _SETTINGS = [
     "*config.json",
     "tokenizer.json",
@@ -40,8 +35,10 @@ class Pretrained:
         require_extra("photos")
         if Path(name).is_dir():
             return cls(str(Path(name).resolve()), _folder_digest(Path(name)))
-        if str(name) in _PINNED:
-            return cls(str(name), _PINNED[str(name)])
+        for default in (SIGLIP, MINILM):
+            if str(name) == default.name:
+                return default
+        require_extra("torch")  # before a download that would be of no use
         return cls(str(name), _snapshot(str(name), None, progress).name)
 
     def folder(self, progress: Progress = SILENT) -> Path:
@@ -51,6 +48,17 @@ class Pretrained:
         if _folder_digest(Path(self.name)) != self.revision:
             raise InputError(f"{self.name} has changed since the model was trained. Restore it, or train again.")
         return Path(self.name)
+
+
+# The defaults are pinned, so that the built-in models and new ones share one download and one cache.
+SIGLIP = Pretrained("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
+MINILM = Pretrained("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+
+
+def download_failure(name: str, revision: str | None, error: Exception) -> TupletError:
+    command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
+    cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
+    return TupletError(f"{name} could not be downloaded ({cause}).\nWith a network, run again, or run: {command}")
 
 
 def _folder_digest(folder: Path) -> str:
@@ -107,7 +115,5 @@ def _snapshot(name: str, revision: str | None, progress: Progress) -> Path:
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise InputError(f"{name} is neither a folder nor a model that you can reach on Hugging Face.") from error
     except Exception as error:  # the hub's client passes on its HTTP library's errors, which are no OSError
-        command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
-        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
-        raise TupletError(f"{name} could not be downloaded ({cause}).\nWith a network, run: {command}") from error
+        raise download_failure(name, revision, error) from error
     raise InputError(f"{name} has no weights that transformers can load.")

@@ -1,44 +1,25 @@
 """Run a network: through OpenVINO on a CPU, converted once and cached, or through torch on a GPU."""
 
-import ctypes
 import hashlib
-import json
-import platform
 import shutil
-import subprocess
-import sys
 import threading
 import zlib
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tuplet.encoders.cache import cache_folder
-from tuplet.encoders.export import REFUSED
 from tuplet.encoders.privacy import opt_out
-from tuplet.errors import InputError, TupletError
-from tuplet.progress import Progress
 
 OPENVINO_SETTINGS = {"PERFORMANCE_HINT": "THROUGHPUT"}
-DEVICES = ("auto", "cpu", "cuda", "mps")
 # OpenVINO's bindings release the GIL while they set up a C++ static for NumPy. A second thread that
 # arrives then waits for the static while holding the GIL, and both hang for good.
 _BINDINGS = threading.Lock()
-
-
-class Recipe(NamedTuple):
-    """How to make a network. Nothing is imported or fetched while a converted copy exists."""
-
-    title: str  # for the user
-    key: str  # changes whenever the network's output would
-    builder: str  # "module:function", returning a `Built`
-    arguments: Callable[[], list[Any]]  # the builder's, as JSON values
 
 
 class Runner(Protocol):
@@ -54,36 +35,14 @@ class Runner(Protocol):
         """The builder's table."""
 
 
-def open_runner(recipe: Recipe, device: str, progress: Progress) -> Runner:
-    opt_out()
-    if device not in DEVICES:
-        raise InputError(f"There is no device {device!r}. Choose from {', '.join(DEVICES)}.")
-    gpu = None if device == "cpu" else _gpu()
-    if device not in ("auto", "cpu", gpu):
-        raise InputError(f"torch finds no {device} device here. Use the device cpu.")
-    return TorchRunner(recipe, gpu) if gpu else OpenVinoRunner(recipe, progress)
-
-
-def _gpu() -> str | None:
-    """The GPU that torch can use. Importing torch takes seconds, so it is asked only where one may exist."""
-    if (sys.platform, platform.machine()) != ("darwin", "arm64"):
-        try:
-            driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-        except OSError:
-            return None
-        if version("torch").endswith("+cpu") or driver.cuInit(0) != 0:
-            return None
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
-
-
 class TorchRunner:
     streams = 1
     batch = 64
 
-    def __init__(self, recipe: Recipe, device: str) -> None:
-        self._built = resolve_name(recipe.builder)(*recipe.arguments())
+    def __init__(self, builder: str, source: Path, device: str) -> None:
+        """`builder` is "module:function", which makes a `Built` from the model in `source`."""
+        opt_out()
+        self._built = resolve_name(builder)(source)
         self._module = self._built.module.to(device)
         self._device = device
 
@@ -106,10 +65,12 @@ class OpenVinoRunner:
 
     batch = 4
 
-    def __init__(self, recipe: Recipe, progress: Progress) -> None:
+    def __init__(self, key: str, write: Callable[[Path], None]) -> None:
+        """`write` saves the network in a folder, unless one is kept under `key`, which must name its output."""
+        opt_out()
         import openvino
 
-        self._folder = _converted(recipe, progress)
+        self._folder = _converted(key, write)
         model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", OPENVINO_SETTINGS)
         self.streams = model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: SimpleQueue[Any] = SimpleQueue()
@@ -134,11 +95,11 @@ class OpenVinoRunner:
         return np.load(self._folder / "table.npy", mmap_mode="r")
 
 
-def _converted(recipe: Recipe, progress: Progress) -> Path:
+def _converted(key: str, write: Callable[[Path], None]) -> Path:
     """The folder of the converted network. Its list of checksums, written last, shows that it is whole."""
     from filelock import FileLock
 
-    folder = cache_folder() / "networks" / hashlib.sha256(recipe.key.encode()).hexdigest()[:32]
+    folder = cache_folder() / "networks" / hashlib.sha256(key.encode()).hexdigest()[:32]
     manifest = folder / "checksums"
 
     def checksums() -> bytes:
@@ -147,19 +108,9 @@ def _converted(recipe: Recipe, progress: Progress) -> Path:
     folder.parent.mkdir(exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (manifest.is_file() and manifest.read_bytes() == checksums()):
-            job = json.dumps([recipe.builder, recipe.arguments(), str(folder)])
-            progress.note(f"Converting {recipe.title} for this CPU, once.")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            # -P keeps the user's working folder off the import path.
-            command = [sys.executable, "-P", "-m", "tuplet.encoders.export"]
-            done = subprocess.run(command, input=job, capture_output=True, text=True, errors="replace")
-            if done.returncode:
-                shutil.rmtree(folder)
-                cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-                if done.returncode == REFUSED:
-                    raise InputError(cause)
-                raise TupletError(f"Could not convert {recipe.title}: {cause}")
+            write(folder)
             manifest.write_bytes(checksums())
     return folder
 

@@ -1,4 +1,4 @@
-"""The two towers of a CLIP-family model, each with the preprocessing that it was trained with."""
+"""The two towers of any CLIP-family model in torch, each with the preprocessing that it was trained with."""
 
 import json
 from dataclasses import asdict
@@ -17,8 +17,8 @@ from tuplet.encoders.networks import Built, load_pretrained
 from tuplet.errors import InputError
 
 
-def _load(folder: str) -> Any:
-    model = load_pretrained(Path(folder))
+def _load(folder: Path) -> Any:
+    model = load_pretrained(folder)
     if not (hasattr(model, "get_image_features") and hasattr(model, "get_text_features")):
         raise InputError(
             f"The encoder is a {type(model).__name__}. Use a CLIP-family model, with a photo and a text tower."
@@ -47,7 +47,7 @@ class _PhotoTower(torch.nn.Module):
         return (self.model.get_image_features(pixel_values=self.normalise(pixels)).pooler_output,)
 
 
-def photo_tower(folder: str) -> Built:
+def photo_tower(folder: Path) -> Built:
     model = _load(folder)
     processor = AutoImageProcessor.from_pretrained(folder, backend="pil", trust_remote_code=False)
     tower = _PhotoTower(model, processor).eval()
@@ -98,7 +98,7 @@ class _TextTower(torch.nn.Module):
         return (self.model.get_text_features(input_ids=tokens[:, 0], attention_mask=mask).pooler_output,)
 
 
-def text_tower(folder: str) -> Built:
+def text_tower(folder: Path) -> Built:
     model = _load(folder)
     if (file := Path(folder, "tokenizer.json")).is_file():
         tokenizer = Tokenizer.from_file(str(file))

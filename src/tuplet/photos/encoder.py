@@ -7,21 +7,29 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tuplet.encoders.pretrained import Pretrained
-from tuplet.encoders.runtime import Recipe, Runner, open_runner
+from tuplet.encoders import devices
+from tuplet.encoders.export import export_apart
+from tuplet.encoders.pretrained import SIGLIP, Pretrained
+from tuplet.encoders.runtime import OpenVinoRunner, Runner, TorchRunner
 from tuplet.encoders.store import VectorStore
 from tuplet.errors import TupletError, require_extra
 from tuplet.io.paths import absolute
 from tuplet.parallel.maps import batched, ordered_map
 from tuplet.progress import SILENT, Progress
 
-DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+DEFAULT_ENCODER = SIGLIP.name
 _VERSION = 2  # of the decoding, the towers and the store. Raise it when they change a stored vector.
+_INT8_VERSION = 1  # of its scales
 _TEXT_BATCH = 8
 
 
@@ -37,23 +45,34 @@ class Encoded:
 
 
 class PhotoEncoder:
-    """Vectors are rounded to float16, as the store keeps them, so a first run and a later one agree."""
+    """Vectors are rounded to float16, as the store keeps them, so a first run and a later one agree.
 
-    def __init__(self, model: Pretrained, device: str = "auto", progress: Progress = SILENT) -> None:
+    Unless `exact`, the default model's photo tower runs in int8 where that is faster. The two are stored apart.
+    """
+
+    def __init__(
+        self, model: Pretrained, device: str = "auto", progress: Progress = SILENT, exact: bool = False
+    ) -> None:
         require_extra("photos")
-        self.model = model
+        self.model, self.exact = model, exact
         self._device = device
         self._progress = progress
         self._store = VectorStore()
         self._photo_runner: Runner | None = None
+        self._text_tower: tuple[Runner, Tokenizer] | None = None
         self._opening = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PhotoEncoder, (self.model, self._device)
+        return PhotoEncoder, (self.model, self._device, SILENT, self.exact)
+
+    @cached_property
+    def int8(self) -> bool:
+        """Whether the photo tower runs in int8 here."""
+        return self.model == SIGLIP and not self.exact and devices.gains_by_int8(self._device)
 
     def release(self) -> None:
-        """Free the network's memory, until the next new photo."""
-        self._photo_runner = None
+        """Free the networks' memory, until the next new photo or text."""
+        self._photo_runner = self._text_tower = None
 
     def encode(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[Encoded]:
         """Each photo's result, in order and in constant memory. The network loads only if one is new."""
@@ -74,11 +93,9 @@ class PhotoEncoder:
         digests = {text: hashlib.sha256(text.encode()).digest() for text in texts}
         found = {text: self._store.get(key, digest) for text, digest in digests.items()}
         if new := [text for text, vector in found.items() if vector is None]:
-            from tokenizers import Tokenizer
-
-            runner = self._open("text")
+            runner, tokenizer = self._open_text_tower()
             # SigLIP 2 was trained on lower case, and its tokenizer does not see to that.
-            encoded = Tokenizer.from_str(runner.file("tokenizer.json")).encode_batch([text.lower() for text in new])
+            encoded = tokenizer.encode_batch([text.lower() for text in new])
             tokens = np.array([[text.ids, text.attention_mask] for text in encoded], dtype=np.int64)
             table = runner.table()
 
@@ -147,16 +164,39 @@ class PhotoEncoder:
         return vectors
 
     def _key(self, tower: str) -> str:
-        return f"{tower} {_VERSION} {self.model.revision}"
+        precision = f" int8 {_INT8_VERSION}" if tower == "photo" and self.int8 else ""
+        return f"{tower} {_VERSION} {self.model.revision}{precision}"
+
+    def _open_text_tower(self) -> tuple[Runner, "Tokenizer"]:
+        from tokenizers import Tokenizer
+
+        with self._opening:
+            if self._text_tower is None:
+                runner = self._open("text")
+                self._text_tower = runner, Tokenizer.from_str(runner.file("tokenizer.json"))
+            return self._text_tower
 
     def _open(self, tower: str) -> Runner:
-        recipe = Recipe(
-            f"the {tower} tower of {self.model.name}",
-            self._key(tower),
-            f"tuplet.encoders.towers:{tower}_tower",
-            lambda: [str(self.model.folder(self._progress))],
-        )
-        return open_runner(recipe, self._device, self._progress)
+        if gpu := devices.gpu(self._device):
+            return TorchRunner(_in_torch(tower), self.model.folder(self._progress), gpu)
+        return OpenVinoRunner(self._key(tower), partial(self._write, tower))
+
+    def _write(self, tower: str, folder: Path) -> None:
+        """The default model is built from its weights, and any other is converted from torch."""
+        if self.model != SIGLIP:
+            require_extra("torch")
+            source = self.model.folder(self._progress)
+            self._progress.note(f"Converting the {tower} tower of {self.model.name} for this CPU, once.")
+            export_apart(_in_torch(tower), source, folder)
+            return
+        from tuplet.encoders import siglip
+
+        graph = siglip.photo_tower(self.int8, self._progress) if tower == "photo" else siglip.text_tower(self._progress)
+        graph.save(folder)
+
+
+def _in_torch(tower: str) -> str:
+    return f"tuplet.encoders.towers:{tower}_tower"
 
 
 def _groups(photos: Iterable[Encoded], batch: int) -> Iterator[list[Encoded]]:

@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from tuplet.encoders import runtime
-from tuplet.encoders.pretrained import Pretrained
+from tuplet.encoders import devices
+from tuplet.encoders.pretrained import SIGLIP, Pretrained
 from tuplet.encoders.store import VectorStore
 from tuplet.errors import InputError
 from tuplet.photos import encoder as photo_encoder
@@ -39,7 +40,7 @@ def test_vectors_match_transformers(family, backend, request, paint, tmp_path, m
 
     folder = request.getfixturevalue(family)
     if backend == "torch":  # the GPU's code, on the CPU
-        monkeypatch.setattr(photo_encoder, "open_runner", lambda recipe, *_: runtime.TorchRunner(recipe, "cpu"))
+        monkeypatch.setattr(devices, "gpu", lambda device: "cpu")
     paths = paint(tmp_path, "dog", 3) + paint(tmp_path, "cat", 3)
     texts = [f"A DOG on the Beach {backend}", f"sleeping cat {backend} " * 30]
     model = AutoModel.from_pretrained(folder)
@@ -57,12 +58,51 @@ def test_vectors_match_transformers(family, backend, request, paint, tmp_path, m
         assert cosines[0, -1] < 0.99
 
 
+def test_the_default_towers_match_transformers(samples, monkeypatch):
+    import torch
+    from transformers import AutoModel, AutoProcessor
+
+    paths, texts = sorted(samples.iterdir()), ["A photo of a Zebra.", "über " * 80]
+    model, processor = AutoModel.from_pretrained(SIGLIP.folder()), AutoProcessor.from_pretrained(SIGLIP.folder())
+    pixels = processor(images=[Image.open(path).convert("RGB") for path in paths], return_tensors="pt")
+    tokens = processor.tokenizer([text.lower() for text in texts], padding="max_length", max_length=64, truncation=True)
+    with torch.no_grad():
+        outputs = model.get_image_features(**pixels), model.get_text_features(torch.tensor(tokens["input_ids"]))
+    of_photos, of_texts = (torch.nn.functional.normalize(output.pooler_output).numpy() for output in outputs)
+
+    exact, fast = PhotoEncoder(SIGLIP, "cpu", exact=True), PhotoEncoder(SIGLIP, "cpu")
+    assert (exact.encode_text(texts) * of_texts).sum(axis=1).min() > 0.999
+    found = [np.array([photo.vector for photo in encoder.encode(paths)], dtype=float) for encoder in (fast, exact)]
+    assert (found[0] * of_photos).sum(axis=1).min() > 0.985
+    assert (found[1] * of_photos).sum(axis=1).min() > 0.999  # and so it did not come from the other's store
+    assert (found[0] != found[1]).any() == fast.int8
+
+
+@pytest.mark.parametrize(
+    ("features", "cap", "expected"),
+    [
+        ({"avx2"}, "", False),
+        ({"avx2", "avxvnni"}, "", True),
+        ({"avx512vnni"}, "", True),
+        ({"avx512vnni", "avxvnni"}, "avx2", False),
+        ({"avx512vnni"}, "AVX2_VNNI", False),
+        ({"dotprod"}, "", False),
+    ],
+)
+def test_int8_is_only_for_cpus_with_vnni(monkeypatch, features, cap, expected):
+    monkeypatch.setattr(devices, "_cpu_features", lambda: features)
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
+    assert PhotoEncoder(SIGLIP, "cpu").int8 == expected
+    assert not PhotoEncoder(SIGLIP, "cuda").int8
+    assert not pickle.loads(pickle.dumps(PhotoEncoder(SIGLIP, "cpu", exact=True))).int8
+
+
 def test_a_second_run_reads_no_file(clip, paint, tmp_path, decoded, monkeypatch):
     paths = paint(tmp_path, count=6)
     first = encode(clip, paths)
     assert len(decoded) == 6
     monkeypatch.setattr("hashlib.file_digest", lambda *_: pytest.fail("a file was read"))
-    monkeypatch.setattr(photo_encoder, "open_runner", lambda *_: pytest.fail("the network was loaded"))
+    monkeypatch.setattr(photo_encoder, "OpenVinoRunner", lambda *_: pytest.fail("the network was loaded"))
     assert_array_equal(encode(clip, paths), first)
 
 

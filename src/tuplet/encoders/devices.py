@@ -1,0 +1,63 @@
+"""What this machine can run a network on."""
+
+import ctypes
+import os
+import platform
+import sys
+from functools import cache
+from importlib.metadata import version
+
+from tuplet.errors import InputError, has_extra, require_extra
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+_BEFORE_VNNI = ("SSE41", "AVX", "AVX2", "AVX512_CORE")  # values of oneDNN's cap on the instruction set
+
+
+def gpu(device: str) -> str | None:
+    """The GPU that `device` stands for, or None for the CPU."""
+    if device not in DEVICES:
+        raise InputError(f"There is no device {device!r}. Choose from {', '.join(DEVICES)}.")
+    if device not in ("auto", "cpu"):
+        require_extra("torch")
+    found = None
+    if device != "cpu" and _may_have_gpu():
+        import torch
+
+        found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
+    if device not in ("auto", "cpu", found):
+        raise InputError(f"torch finds no {device} device here. Use the device cpu.")
+    return found
+
+
+def gains_by_int8(device: str) -> bool:
+    """Whether `device` is a CPU with VNNI. Without it, int8 is hardly faster, and its sums can saturate."""
+    if device != "cpu" and (device != "auto" or _may_have_gpu()):
+        return False
+    cap = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or ""
+    if cap.upper() in _BEFORE_VNNI:
+        return False
+    features = _cpu_features()
+    return "avxvnni" in features or ("avx512vnni" in features and not cap.upper().startswith("AVX2"))
+
+
+@cache
+def _cpu_features() -> frozenset[str]:
+    from llvmlite.binding import get_host_cpu_features
+
+    try:
+        return frozenset(name for name, present in get_host_cpu_features().items() if present)
+    except RuntimeError:  # LLVM cannot tell on every platform
+        return frozenset()
+
+
+@cache
+def _may_have_gpu() -> bool:
+    """Importing torch takes seconds, so it is asked only where it could say yes."""
+    if (sys.platform, platform.machine()) == ("darwin", "arm64"):
+        return has_extra("torch")
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return has_extra("torch") and not version("torch").endswith("+cpu") and driver.cuInit(0) == 0
