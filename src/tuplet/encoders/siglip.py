@@ -60,7 +60,7 @@ def text_tower(progress: Progress) -> Graph:
         SIGLIP, [_HEADER, _TEXT, _TOKENIZER], f"the text tower of {SIGLIP.name}", progress
     )
     weights = within(tensors(header, content, _TEXT.start), "text_model.")
-    return text_graph(weights, HEADS, Tokenizer.from_buffer(tokenizer.tobytes()))
+    return text_graph(weights, HEADS, Tokenizer.from_str(tokenizer.tobytes().decode()))
 
 
 def within(weights: Weights, prefix: str) -> Weights:

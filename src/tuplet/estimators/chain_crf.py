@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,7 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
-from tuplet.core.arrays import Blocks, Floats, Mask, Matrix, row_blocks
+from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix, row_blocks
 from tuplet.core.chain import Chain
 from tuplet.core.crf import ChainLoss
 from tuplet.core.likelihood import Likelihood, Tuples
@@ -40,6 +41,7 @@ MAX_PAIRS = 250_000_000  # of neighbouring fields' labels, in all: three fields 
 _MOST_EXACT = 1.5e11  # multiplications in one gradient, about a second of two cores
 _MOST_SCORES = 100_000_000  # rows × labels, which a whole gradient holds several times over
 _STEPS = 150  # of minibatches, at the least
+_SAMPLED_ROWS = 5000
 _MOST_SEARCHED = 1e7  # multiplications a row. Past this, a search by minibatches would take hours,
 _SAMPLED_LABELS, _SAMPLED_TUPLES = 500, 20_000  # so it runs on this much of one field.
 
@@ -295,18 +297,31 @@ class ChainCRF(Estimator):
         scores: dict[Strengths, float] = {}
         on_step = counter(progress, "Choosing the penalty")
 
-        def fit(strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
+        def fit(rows: ChainLoss, strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
             if self.solver_ == "minibatch":  # or a later trial would win by its head start
-                start = training.start()
-            blocks = self._solve(training, strengths, start, SEARCH_SLACK * self.tol, _STEPS, on_step).blocks
-            scores[strengths] = -testing.value(blocks) / testing.total_weight
-            return -scores[strengths], blocks
+                start = rows.start()
+            blocks = self._solve(rows, strengths, start, SEARCH_SLACK * self.tol, _STEPS, on_step).blocks
+            held_out_loss = testing.value(blocks) / testing.total_weight
+            if rows is training:
+                scores[strengths] = -held_out_loss
+            return held_out_loss, blocks
 
-        strengths, best = search(fit, guess, [] if costly else free, training.start(), factor)
+        start = training.start()
+        if c1 == "auto" and (sample := self._sample(loss.observed[~held])) is not None:
+            guess, start = search(partial(fit, loss.of_rows(sample)), guess, [0], start, factor)
+            free.remove(0)
+        strengths, best = search(partial(fit, training), guess, [] if costly else free, start, factor)
         self.held_out_ = HeldOut(
             np.isin(np.arange(len(held_out)), loss.observed[held]), scores, training.potentials(best)
         )
         return strengths, best
+
+    def _sample(self, rows: Ints) -> Ints | None:
+        """Where there are many rows, some on which to find c1. A ridge is a prior on W, so it suits the rest."""
+        if len(rows) < 2 * _SAMPLED_ROWS or (self.penalty, self.solver_) != ("ridge", "accelerated"):
+            return None
+        count = max(_SAMPLED_ROWS, len(rows) // 5)
+        return np.sort(check_random_state(self.random_state).choice(rows, count, replace=False))
 
     def _solve(
         self, loss: ChainLoss, strengths: Strengths, start: Blocks, tol: float, steps: int, on_step: Callable[[], None]
