@@ -1,6 +1,6 @@
 """What a user would write to encode a folder with OpenVINO: a converted model, and transformers' own loader.
 
-`export SOURCE MODEL` converts it once. `run SOURCE MODEL FOLDER OUTPUT` prints its seconds, less the imports.
+`export SOURCE MODEL` converts it once. `run SOURCE MODEL FOLDER OUTPUT` prints its seconds, less its start-up.
 """
 
 import sys
@@ -39,8 +39,8 @@ def run(source, target, folder, output):
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
     processor = AutoImageProcessor.from_pretrained(source)
-    began = time.perf_counter()
     queue = openvino.AsyncInferQueue(openvino.compile_model(target, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"}))
+    began = time.perf_counter()
     paths = sorted(Path(folder).iterdir())
     found = {}
     queue.set_callback(lambda request, start: found.update({start: request.get_output_tensor().data.copy()}))
