@@ -93,7 +93,7 @@ class PhotoEncoder:
         digests = {text: hashlib.sha256(text.encode()).digest() for text in texts}
         found = {text: self._store.get(key, digest) for text, digest in digests.items()}
         if new := [text for text, vector in found.items() if vector is None]:
-            runner, tokenizer = self._open_text_tower()
+            runner, tokenizer = self.open_text_tower()
             # SigLIP 2 was trained on lower case, and its tokenizer does not see to that.
             encoded = tokenizer.encode_batch([text.lower() for text in new])
             tokens = np.array([[text.ids, text.attention_mask] for text in encoded], dtype=np.int64)
@@ -167,7 +167,8 @@ class PhotoEncoder:
         precision = f" int8 {_INT8_VERSION}" if tower == "photo" and self.int8 else ""
         return f"{tower} {_VERSION} {self.model.revision}{precision}"
 
-    def _open_text_tower(self) -> tuple[Runner, "Tokenizer"]:
+    def open_text_tower(self) -> tuple[Runner, "Tokenizer"]:
+        """It stays open, so a caller may have it ready before the first text."""
         from tokenizers import Tokenizer
 
         with self._opening:
