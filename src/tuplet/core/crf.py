@@ -76,6 +76,15 @@ class ChainLoss:
         blocks += [self._inputs[t].energy @ prior**2 @ self._counts[t][:, None] for t, prior in self._rotated.items()]
         return [block.astype(self._dtype, copy=False) for block in blocks]
 
+    def curvature_of_indicators(self) -> Blocks:
+        """Nearer the truth where every label vector is an indicator, since it knows which labels go together."""
+        blocks = list(self.curvature)
+        fields = len(self._labels)
+        for t in range(fields - 1):
+            independent = blocks[fields + t]
+            blocks[fields + t] = (independent + self._tuples.pair_counts(t, independent.shape)) / 2
+        return blocks
+
     def start(self) -> Blocks:
         """The label frequencies, and each prior as it was given."""
         blocks = [np.zeros_like(block) for block in self.curvature]

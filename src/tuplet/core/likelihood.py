@@ -38,6 +38,13 @@ class Tuples:
         known = self.labels[:, field] != UNKNOWN
         return np.bincount(self.labels[known, field], self.weights[known], n_labels)
 
+    def pair_counts(self, field: int, shape: tuple[int, ...]) -> Floats:
+        """The total weight of each pair of labels of `field` and the next."""
+        pairs = _Counts(self.labels[:, field], self.labels[:, field + 1], self.weights)
+        counts = np.zeros(shape, np.float32)
+        counts[pairs.at] = pairs.weights
+        return counts
+
 
 class _Counts:
     """The summed weights of known (index, index) pairs, each pair once."""

@@ -13,12 +13,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix, row_blocks
+from tuplet.core.blockwise import Blockwise
 from tuplet.core.chain import Chain
 from tuplet.core.crf import ChainLoss
 from tuplet.core.likelihood import Likelihood, Tuples
 from tuplet.core.minibatch import BATCH, Minibatch
 from tuplet.core.potentials import Potentials
-from tuplet.core.solvers import Accelerated, Fobos, Solution
+from tuplet.core.solvers import Accelerated, Fobos, Loss, Solution
 from tuplet.errors import InputError
 from tuplet.estimators.fitting import (
     FLOATS,
@@ -42,6 +43,7 @@ _MOST_EXACT = 1.5e11  # multiplications in one gradient, about a second of two c
 _MOST_SCORES = 100_000_000  # rows × labels, which a whole gradient holds several times over
 _STEPS = 150  # of minibatches, at the least
 _SAMPLED_ROWS = 5000
+_ROWS_AT_ONCE = 1000
 _MOST_SEARCHED = 1e7  # multiplications a row. Past this, a search by minibatches would take hours,
 _SAMPLED_LABELS, _SAMPLED_TUPLES = 500, 20_000  # so it runs on this much of one field.
 
@@ -332,7 +334,12 @@ class ChainCRF(Estimator):
             "minibatch": Minibatch(steps, check_random_state(self.random_state)),
         }[self.solver_]
         unary, pairwise = (PENALTIES[self.penalty][0](strength) for strength in strengths)
-        return solver(loss, loss.penalties(unary, pairwise), start, on_step)
+        objective: Loss = loss
+        has_indicators = all(vectors is None for vectors in self._per_field("label_vectors"))
+        if has_indicators and (self.penalty, self.solver_) == ("ridge", "accelerated"):
+            widest = max(len(weights) for weights in loss.split(start)[0])  # each block pays for all of W again
+            objective = Blockwise(loss, loss.curvature_of_indicators(), max(_ROWS_AT_ONCE, 4 * widest))
+        return solver(objective, loss.penalties(unary, pairwise), start, on_step)
 
     def _chains(
         self, X: Any, given: Mapping[Any, Any] | None = None, allowed: Mapping[Any, Any] | None = None

@@ -45,7 +45,7 @@ def search(
     for index in free:
         losses, at = {0: lowest}, 0
         origin = best
-        for direction in (-1, 1):
+        for direction in (-1, 1) if index == 0 else (1, -1):  # c1 mostly ends under its guess, and c2 over it
             while at + direction not in losses and abs(at) < _MOST_MOVES:
                 trial = (*origin[:index], origin[index] * factor ** (at + direction), *origin[index + 1 :])
                 losses[at + direction], fitted = fit(trial, blocks)
