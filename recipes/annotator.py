@@ -202,7 +202,7 @@ def main():
     parser.add_argument("--without-coco-photos", action="store_true", help="Learn from Flickr8k's photos alone.")
     arguments = parser.parse_args()
     with Console() as console:
-        encoder = PhotoEncoder(Pretrained.find(DEFAULT_ENCODER, console), progress=console)
+        encoder = PhotoEncoder(Pretrained.find(DEFAULT_ENCODER, console), progress=console, exact=True)
         data, extractor = Path(os.environ["TUPLET_DATA"]), TupleExtractor(progress=console)
         model = build(data, extractor, encoder, console, coco_photos=not arguments.without_coco_photos)
         write_model(arguments.output, to_file(model))

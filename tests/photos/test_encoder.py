@@ -3,12 +3,14 @@ import pickle
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from tuplet import Annotator
 from tuplet.encoders import devices
 from tuplet.encoders.pretrained import SIGLIP, Pretrained
 from tuplet.encoders.store import VectorStore
@@ -222,3 +224,21 @@ def test_a_model_with_no_photo_tower_is_refused(tmp_path, paint):
     BertModel(BertConfig(vocab_size=9, hidden_size=12, num_hidden_layers=1)).save_pretrained(tmp_path / "bert")
     with pytest.raises(InputError, match="CLIP-family"):
         encode(tmp_path / "bert", paint(tmp_path))
+
+
+def test_a_model_keeps_to_the_path_that_it_was_fitted_to(samples, tmp_path):
+    built_in, rows = Annotator(device="cpu"), [{"image": "chelsea.png", "actor": "cat"}]
+    assert built_in.encoder.int8 == devices.gains_by_int8("cpu")
+    assert not Annotator(Path(__file__).parents[1] / "format1/annotator.safetensors").encoder.int8
+    for exact in (False, True):
+        Annotator(device="cpu", exact=exact).fit(samples, [], tuples=rows).save(tmp_path / "model")
+        assert Annotator(tmp_path / "model", device="cpu").encoder.int8 == (built_in.encoder.int8 and not exact)
+
+
+def test_cached_photos_are_not_said_to_be_encoded(model, paint, tmp_path):
+    paint(tmp_path, count=2)
+    for expected in ("Encoding photos", "Reading the cache"):
+        stages, progress = set(), Progress()
+        progress.update = lambda stage, *_, stages=stages: stages.add(stage)
+        Annotator(model, progress=progress).annotate(tmp_path)
+        assert stages == {expected}

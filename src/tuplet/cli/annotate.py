@@ -55,7 +55,9 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
     if not options["xmp"]:
         refuse(list(tagging), "is for sidecars, and needs --xmp.")
     with Console() as console:
-        annotator = Annotator(model, device=options["device"], cluster=options["cluster"], progress=console)
+        annotator = Annotator(
+            model, device=options["device"], cluster=options["cluster"], progress=console, exact=options["exact"]
+        )
         annotator.add(options["add"])
         if options["vocabulary"]:
             annotator.use_vocabulary(options["vocabulary"], options["encoding"])

@@ -31,6 +31,7 @@ device_option = click.option(
     default="auto",
     help="Where to run the photo encoder.",
 )
+exact_option = click.option("--exact", is_flag=True, help="Run the photo encoder in full precision, not in int8.")
 exclude_option = click.option(
     "--exclude", metavar="PATTERN", multiple=True, help="Files or folders to pass over, as in '*.png' or 2019/private."
 )
@@ -74,7 +75,7 @@ caption_file_options = _several(
     encoding_option,
 )
 photo_options = _several(
-    click.argument("photos", nargs=-1, required=True), exclude_option, device_option, cluster_option
+    click.argument("photos", nargs=-1, required=True), exclude_option, device_option, exact_option, cluster_option
 )
 
 

@@ -48,6 +48,7 @@ def search(
     k: int,
     exclude: tuple[str, ...],
     device: str,
+    exact: bool,
     cluster: str | None,
     output: Path | None,
     **roles: tuple[str, ...],
@@ -65,6 +66,6 @@ def search(
     _refuse_text_as_folder(photos)
     query = where | {name: [*words, *where.get(name, [])] for name, words in roles.items() if words}
     with Console() as console:
-        annotator = Annotator(model, device=device, cluster=cluster, progress=console)
+        annotator = Annotator(model, device=device, cluster=cluster, progress=console, exact=exact)
         matches = annotator.search(photos, k, text=text, like=like, without=without, where=query, exclude=exclude)
     emit(matches, layouts.MATCHES, output, console, ["probability", "image"], _shown)

@@ -55,6 +55,7 @@ def train(
     label_vectors: tuple[str, ...],
     extractor: Path | None,
     device: str,
+    exact: bool,
     cluster: str | None,
     output: Path,
     **settings: Any,
@@ -69,7 +70,7 @@ def train(
     check_model_output(output, [*files, *settings["tuples"], extractor, *photos])
     kinds = dict(setting.rpartition("=")[::2] for setting in label_vectors)
     with Console() as console:
-        annotator = Annotator(device=device, cluster=cluster, progress=console)
+        annotator = Annotator(device=device, cluster=cluster, progress=console, exact=exact)
         annotator.fit(
             photos,
             fields=fields.split(",") if fields else None,

@@ -51,6 +51,7 @@ class Annotator:
     `device` is "auto", "cpu", "cuda" or "mps". `cluster` is a `dask.distributed.Client`, or its scheduler's
     address. A photo that cannot be read goes to `progress.skip`, which warns by default, and the rest finish.
     Wherever photos are given as files and folders, `exclude` takes patterns such as "*.png" or "2019/private".
+    With `exact`, the encoder never takes its fast path, in int8.
     """
 
     def __init__(
@@ -60,8 +61,9 @@ class Annotator:
         device: str = "auto",
         cluster: Cluster = None,
         progress: Progress = SILENT,
+        exact: bool = False,
     ) -> None:
-        self.device, self.cluster, self.progress = device, cluster, progress
+        self.device, self.cluster, self.progress, self.exact = device, cluster, progress, exact
         self.held_out: HeldOut = []
         self._model = open_model(model) if model else None
         self._opened: PhotoEncoder | None = None
@@ -111,7 +113,7 @@ class Annotator:
             field = model.fields[name]
             allowed = [number for word in words for number in field.group(wording.known(field, word))]
             masks[model.place(name)] = np.isin(np.arange(len(field.classes)), allowed)
-        work = partial(_labellings, self._encoder(model.encoder), model, k, masks, complete)
+        work = partial(_labellings, self.encoder, model, k, masks, complete)
         for name, labelling in self._run(work, found):
             yield {"image": name} | labelling
 
@@ -136,9 +138,9 @@ class Annotator:
         if k < 1:
             raise InputError(f"k is {k}, and must be 1 or more.")
         found = find_photos(photos, exclude)
-        likes = [_vector_of(self._encoder(self.model.encoder), path) for path in as_list(like or ())]
+        likes = [_vector_of(self.encoder, path) for path in as_list(like or ())]
         model, query = self.query({**(where or {}), **roles}, text, likes, without)
-        encoded = batched(self._run(partial(_vectors, self._encoder(model.encoder)), found), _SEARCHED)
+        encoded = batched(self._run(partial(_vectors, self.encoder), found), _SEARCHED)
         batches = (([name for name, _ in batch], _stacked(vector for _, vector in batch)) for batch in encoded)
         return Results(best_matches(model, query, batches, k), layouts.MATCHES)
 
@@ -226,7 +228,8 @@ class Annotator:
             named.encoder if named and not encoder else Pretrained.find(encoder or DEFAULT_ENCODER, self.progress)
         )
         automatic = isinstance(start, str) and start == AUTO
-        plan = Plan(named, automatic, sources.fields, wishes, drop, settings, self._encoder(pretrained), self.progress)
+        opened = self._encoder(pretrained, exact=named is not None and named.exact)
+        plan = Plan(named, automatic, sources.fields, wishes, drop, settings, opened, self.progress)
         archive = plan.read(found, sources, extractor or TupleExtractor(cluster=self.cluster, progress=self.progress))
 
         encoded = dict(self._run(partial(_vectors, plan.encoder), archive.photos))
@@ -245,9 +248,15 @@ class Annotator:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_opened": None, "cluster": None, "progress": SILENT}
 
-    def _encoder(self, pretrained: Pretrained) -> PhotoEncoder:
-        if self._opened is None or self._opened.model != pretrained:
-            self._opened = PhotoEncoder(pretrained, self.device, self.progress)
+    @property
+    def encoder(self) -> PhotoEncoder:
+        """The model's, on the path that the model allows."""
+        return self._encoder(self.model.encoder, self.model.exact)
+
+    def _encoder(self, pretrained: Pretrained, exact: bool) -> PhotoEncoder:
+        exact = exact or self.exact
+        if self._opened is None or (self._opened.model, self._opened.exact) != (pretrained, exact):
+            self._opened = PhotoEncoder(pretrained, self.device, self.progress, exact)
         return self._opened
 
     def query(self, where: Words, text: Phrases, likes: Sequence[Floats], without: Phrases) -> tuple[PhotoModel, Query]:
@@ -259,7 +268,6 @@ class Annotator:
         nouns = "actor" if "actor" in self.model.fields else next(iter(self.model.fields))
         unknown = [word for word in unwanted if not in_any_role(self.model, word)]
         model = self._knowing({**in_fields, nouns: [*in_fields.get(nouns, ()), *unknown]})
-        encoder = self._encoder(model.encoder)
         words = {text: in_any_role(model, text) for text in texts}
         sentences = [text for text in texts if not words[text]]
         return model, Query(
@@ -267,7 +275,7 @@ class Annotator:
             words=list(filter(None, words.values())),
             without=[in_any_role(model, word) for word in unwanted],
             hints=[word for sentence in sentences for word in labels_in(model, sentence)],
-            sentences=list(encoder.encode_text(sentences)) if sentences else [],
+            sentences=list(self.encoder.encode_text(sentences)) if sentences else [],
             likes=likes,
         )
 
@@ -280,13 +288,16 @@ class Annotator:
         return model
 
     def _embed(self, labels: Mapping[str, Sequence[str]]) -> dict[str, Floats]:
-        return text_vectors(self._encoder(self.model.encoder), labels)
+        return text_vectors(self.encoder, labels)
 
     def _run(self, work: Any, photos: list[str]) -> Iterator[tuple[str, Any]]:
         """Each photo that `work` could read, with its result. It gives the reason, as text, for any other."""
         results = distribute(work, absolute(photos), self.cluster, _CHUNK)
+        encoder = self._opened
+        earlier = encoder.encoded if encoder else 0
         for done, (name, result) in enumerate(zip(photos, results, strict=True), start=1):
-            self.progress.update("Encoding photos", done, len(photos))
+            all_cached = self.cluster is None and encoder is not None and encoder.encoded == earlier
+            self.progress.update("Reading the cache" if all_cached else "Encoding photos", done, len(photos))
             if isinstance(result, str):
                 self.progress.skip(name, result)
             else:

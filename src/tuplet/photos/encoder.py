@@ -55,6 +55,7 @@ class PhotoEncoder:
     ) -> None:
         require_extra("photos")
         self.model, self.exact = model, exact
+        self.encoded = 0  # photos, apart from those that the store had
         self._device = device
         self._progress = progress
         self._store = VectorStore()
@@ -147,6 +148,7 @@ class PhotoEncoder:
                 vectors = self._infer(runner, [pixels], self._key("photo"), [photo.digest for photo in new])
                 for photo, vector in zip(new, vectors, strict=True):
                     photo.vector, photo.pixels = vector, None
+                self.encoded += len(new)
             return group
 
         decoders = min(os.cpu_count() or 1, 16)

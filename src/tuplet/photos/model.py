@@ -42,6 +42,7 @@ class PhotoModel:
     doubt: Doubt
     training: dict[str, Any]  # settings and counts, for the record
     always_complete: bool = False  # as models of format 1 are, whose chances cannot say which fields to leave empty
+    exact: bool = False  # whether it was fitted to the encoder's exact path, and so keeps to it
 
     @cached_property
     def chain(self) -> list[Field]:

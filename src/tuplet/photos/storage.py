@@ -34,6 +34,7 @@ def to_file(model: PhotoModel) -> ModelFile:
         "fields": [_field_metadata(field) for field in model.fields.values()],
         "doubt_limit": model.doubt.limit,
         "always_complete": model.always_complete,
+        "exact": model.exact,
         "training": model.training,
     }
     arrays = {
@@ -69,6 +70,7 @@ def from_file(file: ModelFile) -> PhotoModel:
         Doubt(arrays["doubt.non_photos"], arrays["doubt.photos"], metadata["doubt_limit"]),
         metadata["training"],
         metadata["always_complete"],
+        metadata.get("exact", False),
     )
 
 
@@ -97,7 +99,7 @@ def _from_format_1(file: ModelFile) -> ModelFile:
     subjects = [arrays[f"text.{n}"][1:] for n, field in enumerate(metadata["fields"]) if field["name"] != "locative"]
     return ModelFile(
         KIND,
-        metadata | {"doubt_limit": metadata["most_emptiness"], "always_complete": True},
+        metadata | {"doubt_limit": metadata["most_emptiness"], "always_complete": True, "exact": True},
         arrays | {"spread": none, "doubt.non_photos": arrays["scenery"], "doubt.photos": np.vstack([none, *subjects])},
     )
 

@@ -105,7 +105,7 @@ class Plan:
         data = [self._origin] if self._start else []
         data.append(f"{len(vectors):,} of your own photos" if len(vectors) > 1 else "one of your own photos")
         record = {"photos": len(vectors), **archive.counts, "data": data}
-        return Trained(replace(model, training=model.training | record), held_out)
+        return Trained(replace(model, training=model.training | record, exact=not self.encoder.int8), held_out)
 
     def _afresh(self, vectors: Floats, archive: Archive) -> Trained:
         rows = [row for row, example in enumerate(archive.vocabulary.examples) if example]
