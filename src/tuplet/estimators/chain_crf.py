@@ -302,7 +302,8 @@ class ChainCRF(Estimator):
         def fit(rows: ChainLoss, strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
             if self.solver_ == "minibatch":  # or a later trial would win by its head start
                 start = rows.start()
-            blocks = self._solve(rows, strengths, start, SEARCH_SLACK * self.tol, _STEPS, on_step).blocks
+            tol = SEARCH_SLACK * self.tol if rows is training else self.tol  # a sample's fits are cheap
+            blocks = self._solve(rows, strengths, start, tol, _STEPS, on_step).blocks
             held_out_loss = testing.value(blocks) / testing.total_weight
             if rows is training:
                 scores[strengths] = -held_out_loss
