@@ -10,8 +10,7 @@ PARTS = {
     **dict.fromkeys(["unseen_tables"], "unseen_tables"),
     "partial_labels": "partial_labels",
     **dict.fromkeys(["gradient", "nuclear", "decoding", "arank_speed"], "core_speed"),
-    **dict.fromkeys(
-        ["annotating", "approximations", "extracting", "training", "aligning", "start_up"], "command_speed"
-    ),
+    **dict.fromkeys(["approximations", "extracting", "training", "aligning", "start_up"], "command_speed"),
+    "annotating": "encoder_speed",
     **dict.fromkeys(["many_photos", "cached_photos", "many_lines", "many_rows", "many_labels"], "scale"),
 }

@@ -28,13 +28,6 @@ from tuplet.photos.files import decoding as decoder
 from tuplet.photos.prompts import text_vectors
 from tuplet.progress import Progress
 
-_IN_FLOAT32 = """
-from tuplet.encoders import runtime
-runtime.OPENVINO_SETTINGS["INFERENCE_PRECISION_HINT"] = "f32"
-from tuplet.cli.main import run
-run()
-"""
-
 
 @contextmanager
 def scratch():
@@ -65,56 +58,6 @@ def write_photos(folder, count, enlarged):
     for number, path in enumerate(paths):
         path.write_bytes(contents[number % len(contents)] + secrets.token_bytes(16))
     return paths
-
-
-def annotating():
-    """Tuplet is a whole process, from start-up to its output file. The loop is timed without its start-up."""
-    import torch
-    from transformers import AutoModel
-    from transformers.models.auto.image_processing_auto import AutoImageProcessor
-
-    folder = encoder().model.folder()
-    model, processor = AutoModel.from_pretrained(folder).eval(), AutoImageProcessor.from_pretrained(folder)
-
-    @torch.inference_mode()
-    def loop(paths, batch):
-        batches = (
-            [Image.open(path).convert("RGB") for path in paths[at : at + batch]] for at in range(0, len(paths), batch)
-        )
-        vectors = [
-            model.get_image_features(**processor(photos, return_tensors="pt")).pooler_output for photos in batches
-        ]
-        return torch.nn.functional.normalize(torch.cat(vectors)).numpy()
-
-    rows = []
-    for title, enlarged in (("500 × 375", None), ("12-megapixel", size((4000, 3000), (800, 600)))):
-        with scratch() as folder:
-            paths = write_photos(folder / "photos", size(512, 3), enlarged)
-            command = "annotate", folder / "photos", "--device", "cpu", "-o", folder / "out.jsonl"
-            tuplet(*command, "--limit", 1)
-            distinct = paths[:64]  # the loop takes as long for each repeat of these
-            batch = min(size((4, 16), (4,)), key=lambda batch: best_time(lambda: loop(distinct[:16], batch), 1)[0])  # noqa: B023
-            theirs, expected = best_time(lambda: loop(distinct, batch), 1)  # noqa: B023
-            runs = {"": (paths[1:], ("-m", "tuplet"))}
-            if not enlarged:
-                runs[", float32 forced"] = write_photos(folder / "more", size(256, 3), None), ("-c", _IN_FLOAT32)
-            for name, (new, program) in runs.items():
-                ours = python(*program, "annotate", new[0].parent, *command[2:])[0]
-                cosines = (vectors_of(sorted(new[0].parent.iterdir())[:64]) * expected).sum(axis=1)
-                work, check = (
-                    f"`annotate`, {len(new)} new {title} JPEGs{name}",
-                    f"cosine {cosines.min():.4f} at the lowest",
-                )
-                rows.append(
-                    race(
-                        work,
-                        f"a transformers float32 loop, in batches of {batch}",
-                        ours,
-                        theirs * len(new) / len(distinct),
-                        check,
-                    )
-                )
-    return {"speed": rows}
 
 
 def approximations():

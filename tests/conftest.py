@@ -21,6 +21,12 @@ SCENES = {
 }
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"clip", "siglip", "data", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.heavy)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
