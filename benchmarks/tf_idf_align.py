@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.texts import lines_of
-from tuplet.io.results import write_results
 from tuplet.records.layouts import alignment_layout
+from tuplet.results.files import write_results
 from tuplet.text.terms import terms
 
 

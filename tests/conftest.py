@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 from importlib.resources import files
@@ -188,3 +189,60 @@ def run(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an address. Afterwards no page has had an error, asked another site, or taken a user's <b> for markup."""
+    context, problems = browser.new_context(viewport={"width": 1200, "height": 800}), []
+    context.set_default_timeout(30_000)
+    local = ("file:", "data:", "blob:", "http://127.0.0.1:")
+    context.on("request", lambda sent: sent.url.startswith(local) or problems.append(sent.url))
+
+    def open_page(address):
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.goto(address)
+        return page
+
+    yield open_page
+    for page in context.pages:
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert [frame.locator("b").count() for frame in page.frames] == [0] * len(page.frames)
+    context.close()
+    assert not problems
+
+
+@pytest.fixture(scope="session")
+def press():
+    def press(page, *keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    return press
+
+
+@pytest.fixture(scope="session")
+def crop(samples):
+    """Writes different crops of a real photo."""
+
+    def crop(folder, name, count):
+        folder.mkdir(parents=True, exist_ok=True)
+        photo = Image.open(samples / f"{name}.png")
+        for number in range(count):
+            photo.crop((8 * number, 0, photo.width - 40 + 8 * number, photo.height)).save(
+                folder / f"{name}{number}.jpg"
+            )
+
+    return crop

@@ -17,8 +17,8 @@ from tuplet.cli.main import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
-# .ci/run does these itself, or test_benchmarks.py does.
-RUN_ELSEWHERE = re.compile(r"^(scripts/|pip install|python -m benchmarks).*", re.MULTILINE)
+# .ci/run does these itself, or test_benchmarks.py or tests/review does.
+RUN_ELSEWHERE = re.compile(r"^(scripts/|pip install|python -m benchmarks|tuplet review).*", re.MULTILINE)
 
 
 def blocks(page):

@@ -8,6 +8,7 @@ import click
 
 from tuplet.cli.options import (
     FILE,
+    answers_option,
     check_output,
     dry_run_option,
     encoding_option,
@@ -34,6 +35,7 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @labels_option("--add", "Add a label with no retraining, as in actor=alpaca.")
 @labels_option("--drop", "Never give this label.")
 @click.option("--vocabulary", type=FILE, help="A table of field, word and label, which allows and merges words.")
+@answers_option
 @encoding_option
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many photos.")
 @click.option("--xmp", is_flag=True, help="Write the likely labels to XMP sidecars. Photos are never changed.")
@@ -50,7 +52,7 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
     from tuplet.photos import layouts
     from tuplet.photos.annotator import Annotator
 
-    check_output(output, [model, options["vocabulary"], *photos])
+    check_output(output, [model, options["vocabulary"], options["answers"], *photos])
     tagging = {name: options[name] for name in ("threshold", "adobe_names", "dry_run")}
     if not options["xmp"]:
         refuse(list(tagging), "is for sidecars, and needs --xmp.")
@@ -63,7 +65,7 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
             annotator.use_vocabulary(options["vocabulary"], options["encoding"])
         annotator.drop(options["drop"])
     results = annotator.stream(
-        photos, **{name: options[name] for name in ("k", "given", "exclude", "limit", "complete")}
+        photos, **{name: options[name] for name in ("k", "given", "exclude", "limit", "complete", "answers")}
     )
     if options["xmp"]:
         from tuplet.cli.tagging import tagged

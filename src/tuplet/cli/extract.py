@@ -44,8 +44,8 @@ def extract(captions: Path, model: Path | None, cluster: str | None, output: Pat
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.io.results import Layout
     from tuplet.photos.training.captions import read_captions
+    from tuplet.results.layout import Layout
 
     check_output(output, [captions, model])
     rows = read_captions(captions, need_images=False, **reading)

@@ -21,6 +21,7 @@ from tuplet.cli.extract import extract
 from tuplet.cli.inspect import inspect
 from tuplet.cli.options import FAILED, REFUSED, printable
 from tuplet.cli.parse import parse
+from tuplet.cli.review import review
 from tuplet.cli.search import search
 from tuplet.cli.train import train
 from tuplet.cli.untag import untag
@@ -43,7 +44,7 @@ class _Tuplet(click.Group):
 
 @click.group(
     cls=_Tuplet,
-    commands=[annotate, train, search, untag, extract, align, parse, evaluate, inspect],
+    commands=[annotate, train, search, untag, extract, align, parse, review, evaluate, inspect],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="tuplet")

@@ -35,6 +35,7 @@ exact_option = click.option("--exact", is_flag=True, help="Run the photo encoder
 exclude_option = click.option(
     "--exclude", metavar="PATTERN", multiple=True, help="Files or folders to pass over, as in '*.png' or 2019/private."
 )
+answers_option = click.option("--answers", type=FILE, help="Your answers from review, which are obeyed.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change in the sidecars, and write none.")
 
 

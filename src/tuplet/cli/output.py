@@ -10,9 +10,10 @@ from rich.cells import cell_len
 
 from tuplet.cli.console import Console
 from tuplet.cli.options import printable
-from tuplet.io.atomic import replacing
-from tuplet.io.results import Layout, write_results, write_text
+from tuplet.io.results import write_text
 from tuplet.parallel.maps import batched
+from tuplet.results.files import write_results
+from tuplet.results.layout import Layout
 
 _TABLE_ROWS = 1000  # printed at a time, so that memory stays constant
 
@@ -27,11 +28,7 @@ def emit(
 ) -> None:
     """Draw progress while `results` are made. A file gets `layout`, and a terminal the briefer rows of `shown`."""
     with console:
-        if output and output.suffix.lower() == ".html":
-            from tuplet.reports.pages import render
-
-            write_page(render(results, layout), output)
-        elif output:
+        if output:
             write_results(results, layout, output)
         elif not sys.stdout.isatty():
             write_text((layout.json(result) + "\n" for result in results), sys.stdout.buffer)
@@ -41,11 +38,6 @@ def emit(
                 console.stop_bar()
                 print_table(columns, rows)
     console.exit_if_skipped()
-
-
-def write_page(parts: Iterable[str], output: Path) -> None:
-    with replacing(output) as file:
-        write_text(parts, file)
 
 
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -9,7 +9,15 @@ from typing import Any
 
 import click
 
-from tuplet.cli.options import FILE, check_output, labels_option, model_option, output_option, photo_options
+from tuplet.cli.options import (
+    FILE,
+    answers_option,
+    check_output,
+    labels_option,
+    model_option,
+    output_option,
+    photo_options,
+)
 from tuplet.errors import InputError
 
 
@@ -36,6 +44,7 @@ def _refuse_text_as_folder(photos: Sequence[str]) -> None:
 @click.option("--locative", metavar="WORD", multiple=True, help="Where, as in beach.")
 @labels_option("--where", "Any field of the model, as in patient=horse.")
 @click.option("-k", type=click.IntRange(1), default=20, help="How many photos.")
+@answers_option
 @photo_options
 @output_option
 def search(
@@ -46,6 +55,7 @@ def search(
     without: tuple[str, ...],
     where: dict[str, list[str]],
     k: int,
+    answers: Path | None,
     exclude: tuple[str, ...],
     device: str,
     exact: bool,
@@ -59,13 +69,14 @@ def search(
     """
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.photos import layouts
     from tuplet.photos.annotator import Annotator
 
-    check_output(output, [model, *like, *photos])
+    check_output(output, [model, answers, *like, *photos])
     _refuse_text_as_folder(photos)
     query = where | {name: [*words, *where.get(name, [])] for name, words in roles.items() if words}
     with Console() as console:
         annotator = Annotator(model, device=device, cluster=cluster, progress=console, exact=exact)
-        matches = annotator.search(photos, k, text=text, like=like, without=without, where=query, exclude=exclude)
-    emit(matches, layouts.MATCHES, output, console, ["probability", "image"], _shown)
+        matches = annotator.search(
+            photos, k, text=text, like=like, without=without, where=query, exclude=exclude, answers=answers
+        )
+    emit(matches, matches.layout, output, console, ["probability", "image"], _shown)

@@ -12,20 +12,22 @@ from tuplet.encoders.pretrained import Pretrained
 from tuplet.errors import InputError, require_extra
 from tuplet.io.model_file import write_model
 from tuplet.io.paths import Paths, absolute, as_list
-from tuplet.io.results import Results
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute
 from tuplet.photos import layouts, wording
+from tuplet.photos.answered_search import answered_matches
+from tuplet.photos.answers import AnswerRows, read_answers
 from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.photos.fields import label_text
 from tuplet.photos.files.finding import find_photos
 from tuplet.photos.labelling import Labelling
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import text_vectors
-from tuplet.photos.search import Match, Query, best_matches, in_any_role, in_roles, labels_in
+from tuplet.photos.search import Match, Query, in_any_role, in_roles, labels_in
 from tuplet.photos.storage import built_in_model, from_file, open_model, to_file
 from tuplet.photos.wording import Words, by_field
 from tuplet.progress import SILENT, Progress
+from tuplet.results.collection import Results
 
 if TYPE_CHECKING:
     from tuplet.photos.training.archive import Extractor
@@ -84,14 +86,15 @@ class Annotator:
         given: Words | None = None,
         exclude: Collection[str] = (),
         complete: bool = False,
+        answers: AnswerRows | None = None,
     ) -> Results[Annotation]:
         """Up to k tuples for each photo in these files and folders, the best first.
 
         A tuple says only what is likely true, and has None in its other fields. With `complete`, they are the k most
         probable that have a label in every field. `given` fixes fields, as in {"locative": "beach"}, and
-        probabilities are then conditional on it.
+        probabilities are then conditional on it. `answers` is the file of `tuplet review`, or its rows, and is obeyed.
         """
-        annotations = self.stream(photos, k, given=given, exclude=exclude, complete=complete)
+        annotations = self.stream(photos, k, given=given, exclude=exclude, complete=complete, answers=answers)
         return Results(annotations, layouts.annotations(self.model.fields))
 
     def stream(
@@ -103,11 +106,13 @@ class Annotator:
         exclude: Collection[str] = (),
         limit: int | None = None,
         complete: bool = False,
+        answers: AnswerRows | None = None,
     ) -> Iterator[Annotation]:
         """`annotate`, giving results as they come, for the first `limit` photos or for all."""
         if not 1 <= k <= MAX_K:
             raise InputError(f"k is {k}, and must be from 1 to {MAX_K:,}.")
         found, fixed = find_photos(photos, exclude)[:limit], by_field(given, self.model.fields)
+        answered = read_answers(answers, found, self.model.fields)
         model, masks = self._knowing(fixed), {}
         for name, words in fixed.items():
             field = model.fields[name]
@@ -115,7 +120,8 @@ class Annotator:
             masks[model.place(name)] = np.isin(np.arange(len(field.classes)), allowed)
         work = partial(_labellings, self.encoder, model, k, masks, complete)
         for name, labelling in self._run(work, found):
-            yield {"image": name} | labelling
+            obeyed: Labelling = answered[name].applied_to(labelling) if name in answered else labelling
+            yield {"image": name, **obeyed}
 
     def search(
         self,
@@ -127,6 +133,7 @@ class Annotator:
         without: Phrases = None,
         where: Words | None = None,
         exclude: Collection[str] = (),
+        answers: AnswerRows | None = None,
         **roles: str | Collection[str],
     ) -> Results[Match]:
         """The k photos likeliest to show all that is asked, as in `search(photos, actor="dog", locative="beach")`.
@@ -134,15 +141,19 @@ class Annotator:
         `where` takes those fields as a dict. `text` is a sentence, or a word to find in any field. `like` is a photo.
         `without` is a word that rules photos out. Each may be a list, and a word need not be a label.
         A word also finds its synonyms and its kinds: "person" finds men, women and children.
+        `answers` is the file of `tuplet review`, or its rows, and is obeyed.
         """
         if k < 1:
             raise InputError(f"k is {k}, and must be 1 or more.")
         found = find_photos(photos, exclude)
-        likes = [_vector_of(self.encoder, path) for path in as_list(like or ())]
-        model, query = self.query({**(where or {}), **roles}, text, likes, without)
+        answered = read_answers(answers, found, self.model.fields)
+        like, in_fields = as_list(like or ()), by_field({**(where or {}), **roles}, self.model.fields)
+        model, query = self.query(in_fields, text, [_vector_of(self.encoder, path) for path in like], without)
         encoded = batched(self._run(partial(_vectors, self.encoder), found), _SEARCHED)
         batches = (([name for name, _ in batch], _stacked(vector for _, vector in batch)) for batch in encoded)
-        return Results(best_matches(model, query, batches, k), layouts.MATCHES)
+        asked = layouts.question(in_fields, _phrases(text), like, _phrases(without))
+        matches = answered_matches(model, query, batches, k, answered)
+        return Results(matches, layouts.MATCHES._replace(title=f"Search for {asked}"))
 
     def add(self, labels: Words) -> Self:
         """Add labels by name, as in {"actor": ["alpaca", "llama"]}, with no retraining. A rare one gains weight."""
@@ -276,6 +287,7 @@ class Annotator:
             without=[in_any_role(model, word) for word in unwanted],
             hints=[word for sentence in sentences for word in labels_in(model, sentence)],
             sentences=list(self.encoder.encode_text(sentences)) if sentences else [],
+            texts=sentences,
             likes=likes,
         )
 

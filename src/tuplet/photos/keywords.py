@@ -28,18 +28,20 @@ _NEAR = [frozenset(" ".join(word.split()) for word in words.split(",")) for word
 def keywords(annotation: Mapping[str, Any], threshold: float = DEFAULT_THRESHOLD) -> list[tuple[str, str]]:
     """The (field, label) pairs whose chance reaches `threshold`, less filler. An uncertain photo has none.
 
-    Of labels that say nearly the same, only the likeliest is kept.
+    Of labels that say nearly the same, only the likeliest is kept. The user's own answers all are.
     """
     if annotation["uncertain"]:
         return []
+    answered = annotation.get("answered", ())
+    own = [(field, scored["label"]) for field in answered for scored in annotation["fields"][field]]
     likely = {
         (field, scored["label"]): scored["probability"]
         for field, labels in annotation["fields"].items()
         for scored in labels
-        if scored["probability"] >= threshold and scored["label"] not in _FILLER.get(field, ())
+        if field in answered or (scored["probability"] >= threshold and scored["label"] not in _FILLER.get(field, ()))
     }
     said = {label for _, label in likely}
-    kept: list[tuple[str, str]] = []
+    kept = list(own)
     for field, label in sorted(likely, key=lambda pair: -likely[pair]):
         if not (_is_implied(label, said) or any(_is_near(label, other) for _, other in kept)):
             kept.append((field, label))

@@ -1,6 +1,6 @@
 """What a model says of a photo."""
 
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Labelling(TypedDict):
     uncertain: bool
     tuples: list[ScoredTuple]
     fields: dict[str, list[ScoredLabel]]
+    answered: NotRequired[list[str]]  # where the user has answered: the fields that are theirs
 
 
 class Shortlist(NamedTuple):

@@ -56,6 +56,7 @@ class Query:
     without: Sequence[Word] = ()
     hints: Sequence[Word] = ()  # the labels in the sentences
     sentences: Sequence[Floats] = field(default_factory=list)  # unit vectors
+    texts: Sequence[str] = ()  # those sentences, as they were typed
     likes: Sequence[Floats] = field(default_factory=list)
 
     @property

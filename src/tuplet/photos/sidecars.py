@@ -7,7 +7,8 @@ with a digest of itself. While the seal holds, nobody else has changed it, and i
 import hashlib
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,7 +61,8 @@ class Sidecars:
 
     def write(self, annotation: Mapping[str, Any]) -> list[Change]:
         """Replace the labels that Tuplet gave this photo before. An uncertain photo gets none."""
-        changes, tagged = self._update(Path(annotation["image"]), keywords(annotation, self.threshold))
+        labels = keywords(annotation, self.threshold)
+        changes, tagged = self._update(Path(annotation["image"]), labels, annotation.get("answered", ()))
         self.without_keywords += not tagged
         return changes
 
@@ -68,13 +70,15 @@ class Sidecars:
         """Take out all that Tuplet wrote. A sidecar that it made, and that nobody has added to, is deleted."""
         return self._update(Path(photo), None)[0]
 
-    def _update(self, photo: Path, labels: Sequence[Label] | None) -> tuple[list[Change], bool]:
+    def _update(
+        self, photo: Path, labels: Sequence[Label] | None, answered: Collection[str] = ()
+    ) -> tuple[list[Change], bool]:
         """The changes, and whether the photo now has a label. With None for `labels`, no trace of Tuplet stays."""
         changes, tagged = [], False
         for path, files in self._sidecars_of(photo, create=bool(labels)).items():
             try:
                 before = _read(path)
-                after = self._revised(path, before, files, labels)
+                after = self._revised(path, before, files, labels, answered)
                 if after != before:
                     self._store(path, after, photo)
             except (_LeftAloneError, NotXmpError, UnreadablePhotoError, OSError) as error:  # a full disk stops all
@@ -101,7 +105,12 @@ class Sidecars:
         return found
 
     def _revised(
-        self, path: Path, content: bytes | None, files: list[Path], labels: Sequence[Label] | None
+        self,
+        path: Path,
+        content: bytes | None,
+        files: list[Path],
+        labels: Sequence[Label] | None,
+        answered: Collection[str],
     ) -> bytes | None:
         """What the sidecar should hold. None is for no file."""
         packet = Packet(content or b"")
@@ -111,7 +120,7 @@ class Sidecars:
             return _sealed_copy(self._metadata(files), labels) if labels else None
         metadata = self._metadata(files)
         if not _is_bare_and_untouched(packet, metadata):
-            return _edited(content, metadata, labels)
+            return _edited(content, metadata, labels, answered)
         if labels and metadata.unread:
             self.progress.skip(str(path), f"it hid the photo's metadata, so it is removed: {metadata.unread[0]}")
             return None
@@ -135,6 +144,20 @@ class Sidecars:
             return
         with replacing(path, keep_owner=True, as_private_as=photo) as file:
             file.write(content)
+
+
+def rejected_keywords(photos: Sequence[str], progress: Progress = SILENT) -> dict[str, list[str]]:
+    """By photo, the keywords of Tuplet's that the user has deleted from a sidecar while keeping others."""
+    rejected: dict[str, list[str]] = {}
+    twins = RawTwins()
+    for done, photo in enumerate(photos, start=1):
+        for path in twins.sidecars(Path(photo)):
+            with suppress(NotXmpError, OSError):  # then it is nothing that Tuplet wrote and can still read
+                for word in tagging.rejected_words(Packet(path.read_bytes())):
+                    if word not in rejected.setdefault(photo, []):
+                        rejected[photo].append(word)
+        progress.update("Looking for deleted keywords", done, len(photos))
+    return rejected
 
 
 def _read(path: Path) -> bytes | None:
@@ -188,7 +211,9 @@ def _is_bare_and_untouched(packet: Packet, metadata: Metadata) -> bool:
     return rest.is_empty()
 
 
-def _edited(content: bytes, metadata: Metadata, labels: Sequence[Label] | None) -> bytes | None:
+def _edited(
+    content: bytes, metadata: Metadata, labels: Sequence[Label] | None, answered: Collection[str]
+) -> bytes | None:
     """A sidecar that is not Tuplet's alone keeps all that it has."""
     packet = Packet(content)
     in_photo = tagging.their_keywords(metadata.xmp)
@@ -202,7 +227,7 @@ def _edited(content: bytes, metadata: Metadata, labels: Sequence[Label] | None) 
         if made and (packet.is_empty() or packet.facts() == metadata.xmp.facts()):
             return None
     else:
-        tagging.retag(packet, labels, in_photo)
+        tagging.retag(packet, labels, in_photo, answered)
     if bare:
         packet.complete(metadata.xmp)
         if _MADE_BARE in packet.values(BEGUN) and not metadata.unread:

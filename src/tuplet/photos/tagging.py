@@ -8,7 +8,7 @@ A label is a word in the plain list, and "Tuplet|field|label" in each hierarchy.
     tuplet:Begun    the keyword properties that Tuplet started, and whether it made the file
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tuplet.photos.files.keyword_lists import (
     HIERARCHIES,
@@ -58,6 +58,19 @@ def deleted_words(packet: Packet) -> list[str]:
     return _distinct(deleted)
 
 
+def rejected_words(packet: Packet) -> list[str]:
+    """The deleted words that the user found wrong.
+
+    Whoever deletes all of Tuplet's words wants none, and whoever files one under a heading of their own agrees with it.
+    """
+    deleted = deleted_words(packet)
+    given = packet.values(ADDED) + packet.values(KEPT) + [keyword[-1] for keyword in _ours(packet)]
+    if set(map(word_key, given)) <= set(map(word_key, deleted)):
+        return []
+    filed = {word_key(keyword[-1]) for keyword in their_keywords(packet, list(HIERARCHIES)) if len(keyword) > 1}
+    return [word for word in deleted if word_key(word) not in filed]
+
+
 def untag(packet: Packet, in_photo: list[Keyword]) -> None:
     """Take out all that Tuplet wrote. `in_photo` are the user's keywords inside the photo."""
     begun = [name for name in PROPERTIES if name in packet.values(BEGUN)]
@@ -71,9 +84,11 @@ def untag(packet: Packet, in_photo: list[Keyword]) -> None:
         packet.remove(name)
 
 
-def retag(packet: Packet, labels: Sequence[Label], in_photo: list[Keyword]) -> None:
-    """Replace Tuplet's labels with these, less any that the user has deleted."""
-    deleted, begun = deleted_words(packet), packet.values(BEGUN)
+def retag(packet: Packet, labels: Sequence[Label], in_photo: list[Keyword], answered: Collection[str] = ()) -> None:
+    """Replace Tuplet's labels with these, less any that the user has deleted. One in an `answered` field stands."""
+    wanted = {word_key(label) for field, label in labels if field in answered}
+    deleted = [word for word in deleted_words(packet) if word_key(word) not in wanted]
+    begun = packet.values(BEGUN)
     refused = set(map(word_key, deleted))
     labels = [(field, label) for field, label in labels if word_key(label) not in refused]
     _take_out_words(packet, in_photo)

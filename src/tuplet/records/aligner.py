@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,6 @@ import numpy as np
 
 from tuplet.core.arrays import spread, starts
 from tuplet.errors import InputError
-from tuplet.io.results import Results
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.collector import collector_paused
 from tuplet.parallel.maps import batched, distribute, ordered_map
@@ -31,6 +31,7 @@ from tuplet.records.results import Alignment, Summary, alignments
 from tuplet.records.scenario import MAX_LINE, Scenario, Scenarios, read_scenarios, table_offsets
 from tuplet.records.schema import CATEGORY, ID, Schema
 from tuplet.records.scored import Scored
+from tuplet.results.collection import Results
 
 if TYPE_CHECKING:
     from tuplet.records.parser.model import Parser
@@ -160,7 +161,7 @@ class Aligner:
     def phrases(self) -> dict[str | None, dict[str, list[str]]]:
         """The phrases that speak most for each value, by field, and under None for each type."""
         parser = self._learnt_parser()
-        return parser.phrases() if parser else {}
+        return deepcopy(parser.phrases) if parser else {}
 
     @property
     def kinds(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tuplet.records.ngrams import LINE_START
 from tuplet.records.schema import Schema
 
 State = dict[str, Any]
@@ -72,5 +73,18 @@ def _parser(parser: State) -> State:
             for kind, (fields, columns, potentials) in parser["chains"].items()
         },
         "copies": parser["copies"],
+        "phrases": _phrases(parser),
         "abstains": False,
     }
+
+
+def _phrases(parser: State) -> dict[str | None, dict[str, list[str]]]:
+    """It kept no counts, so each value has the one n-gram that weighs most for it."""
+    phrases: dict[str | None, dict[str, list[str]]] = {}
+    for field, (labels, weights, _) in parser["scorers"].items():
+        grams = parser["ngrams"][: len(weights)]
+        is_phrase = np.array([not gram.startswith(LINE_START) for gram in grams])
+        for label, column in zip(labels, weights.T * is_phrase, strict=True):
+            if label and column.max(initial=0) > 0:
+                phrases.setdefault(field, {})[label] = [grams[column.argmax()]]
+    return phrases

@@ -7,10 +7,13 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from tuplet.io.cells import cell_text, column_key
-from tuplet.io.results import Layout, Results, json_text
+from tuplet.io.results import json_text
 from tuplet.parallel.maps import batched
+from tuplet.records.page import ALIGNMENTS
 from tuplet.records.results import Alignment, Candidate
 from tuplet.records.schema import number_in
+from tuplet.results.collection import Results
+from tuplet.results.layout import Layout
 
 _LINE = {"id": "string", "line": "int32", "text": "string"}
 _LINK = _LINE | {"record_id": "string", "probability": "float64", "record": "string"}
@@ -44,7 +47,7 @@ class _Fields:
             while column in columns:
                 column = f"record.{column}"
             columns[column] = "float64" if is_numeric else "string"
-        return Layout(columns, partial(_link_rows, numeric), "alignments", _Json())
+        return Layout(columns, partial(_link_rows, numeric), ALIGNMENTS, _Json())
 
 
 def _cell(value: Any, numeric: bool) -> str | float | None:

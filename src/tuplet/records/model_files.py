@@ -216,6 +216,7 @@ def _parser_state(parser: "Parser") -> State:
             for kind, chain in parser.chains.items()
         },
         "copies": parser.copies,
+        "phrases": parser.phrases,
         "abstains": parser.abstains,
     }
 
@@ -231,4 +232,4 @@ def _parser(state: State) -> "Parser":
         )
         for kind, chain in state["chains"].items()
     }
-    return Parser(state["ngrams"], scorers, chains, state["copies"], state["abstains"])
+    return Parser(state["ngrams"], scorers, chains, state["copies"], state["phrases"], state["abstains"])

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from tuplet.errors import InputError
-from tuplet.io.results import Results
 from tuplet.io.table import TableSource
 from tuplet.parallel.cluster import Cluster
 from tuplet.progress import SILENT, Progress
@@ -17,6 +16,7 @@ from tuplet.records.layouts import alignment_results
 from tuplet.records.links import Known, Links
 from tuplet.records.results import Alignment
 from tuplet.records.scenario import RecordTable, Scenario, Scenarios, read_scenarios
+from tuplet.results.collection import Results
 
 JOINING = ("text", "id", "on", "time", "start", "before", "after", "date_order", "timezone", "time_format", "encoding")
 LIMITS = ("at_most", "at_least", "one_to_one", "threshold")

@@ -1,1 +1,1 @@
-"""Pages that open offline: results to look through, and what a model learnt."""
+"""What a model learnt, and from what."""

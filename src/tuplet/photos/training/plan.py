@@ -104,7 +104,8 @@ class Plan:
             model, held_out = self._continued(self._start, vectors, archive)
         data = [self._origin] if self._start else []
         data.append(f"{len(vectors):,} of your own photos" if len(vectors) > 1 else "one of your own photos")
-        record = {"photos": len(vectors), **archive.counts, "data": data}
+        own_labels = {name: list(labels) for name, labels in archive.vocabulary.labels.items() if self._start}
+        record = {"photos": len(vectors), **archive.counts, "data": data, "own_labels": own_labels}
         return Trained(replace(model, training=model.training | record, exact=not self.encoder.int8), held_out)
 
     def _afresh(self, vectors: Floats, archive: Archive) -> Trained:

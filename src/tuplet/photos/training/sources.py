@@ -13,6 +13,7 @@ from tuplet.io.paths import absolute
 from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
 from tuplet.photos.files.finding import NameMatcher
 from tuplet.photos.files.own_captions import OwnCaptions
+from tuplet.photos.sidecars import rejected_keywords
 from tuplet.photos.training.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
 from tuplet.photos.training.tuple_files import Written, read_tuples, written_in
 from tuplet.progress import Progress
@@ -79,6 +80,7 @@ def gather(
             by_photo[photo].append(content)
         else:
             found.unmatched.append(str(name or "(no name)"))
+    _find_deleted_keywords(photos, found, progress)
     if not (found.captions or found.written or found.denied):
         raise InputError(
             f"No name matches a photo. One is {found.unmatched[0]}, and a photo is {photos[0]}.\n"
@@ -90,6 +92,19 @@ def gather(
             "Name a file of them with --captions, or one of labels with --tuples."
         )
     return found
+
+
+def _find_deleted_keywords(photos: list[str], found: Sources, progress: Progress) -> None:
+    """A sidecar does not say which field a deleted word was in, so the photo is not that in any."""
+    deleted = rejected_keywords(photos, progress)
+    for photo, words in deleted.items():
+        found.denied[photo].append(dict.fromkeys(found.fields, words))
+    if deleted:
+        count = sum(map(len, deleted.values()))
+        progress.note(
+            f"Found {count:,} keyword{'s' * (count != 1)} that you deleted, in the sidecars of {len(deleted):,} "
+            f'photo{"s" * (len(deleted) != 1)}. Each counts as a "not".'
+        )
 
 
 def _pairs(captions: Captions, reading: Mapping[str, Any]) -> Iterable[tuple[str | None, str]]:

@@ -11,7 +11,7 @@ from tuplet.io.results import read_result_rows
 from tuplet.photos.fields import EMPTY, label_text
 from tuplet.photos.training.captions import IMAGE_COLUMNS, find_column
 
-_NOT_FIELDS = {"", *IMAGE_COLUMNS, "caption", "rank", "probability", "uncertain", "positions", "not", "none"}
+_NOT_FIELDS = {"", *IMAGE_COLUMNS, *"caption rank probability uncertain positions not none answered".split()}
 
 
 class Written(NamedTuple):

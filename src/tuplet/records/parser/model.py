@@ -14,6 +14,7 @@ import numpy as np
 from tuplet.core.arrays import Floats, Ints, Mask, Matrix
 from tuplet.core.potentials import Potentials
 from tuplet.records.ngrams import LINE_START, gram_of, indicators, ngrams
+from tuplet.records.parser.phrases import Phrases
 from tuplet.text.terms import terms
 
 ABSENT = ""  # the label of a field that a record lacks
@@ -45,6 +46,7 @@ class Parser:
     scorers: dict[Field, FieldScorer]
     chains: dict[str, TypeChain]  # by type
     copies: dict[tuple[str, str | int], str]  # (type, what precedes a number): the field that the number fills
+    phrases: Phrases
     abstains: bool = True  # whether it may say that a line has no record
 
     def parse(self, lines: Sequence[str], k: int, type_field: str) -> list[list[dict[str, Any]]]:
@@ -69,28 +71,6 @@ class Parser:
             logits = X[:, : len(weights)] @ weights + bias
             scores[field] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
         return scores
-
-    def phrases(self) -> dict[Field, dict[str, list[str]]]:
-        """By field and value, the phrases that speak most for it."""
-        phrases: dict[Field, dict[str, list[str]]] = {}
-        for field, (labels, weights, _) in self.scorers.items():
-            for label, column in zip(labels, weights.T, strict=True):
-                if label and (telling := self._phrases(column)):
-                    phrases.setdefault(field, {})[label] = telling
-        return phrases
-
-    def _phrases(self, weights: Floats) -> list[str]:
-        """The weightiest n-grams, each grown to the longest that keeps half its weight."""
-        rows = [row for row in np.argsort(-weights)[:60] if weights[row] > 0 and self.ngrams[row][0] != LINE_START]
-        top = {f" {self.ngrams[row]} ": weights[row] for row in rows}
-        kept: list[str] = []
-        for gram, weight in top.items():
-            longer = [other for other in top if gram in other and top[other] > weight / 2]
-            phrase = max(longer, key=lambda other: other.count(" "))
-            is_new = not any(gram in other or other in phrase for other in kept)
-            if is_new and weight > weights[rows[0]] / 4:
-                kept.append(phrase)
-        return [phrase.strip() for phrase in kept[:6]]
 
     def _is_about_a_record(self, lines: Sequence[str], scores: dict[Field, Floats]) -> Mask:
         """A line is, if its words go a third of the way to making some value certain, from what a blank line gives.

@@ -15,6 +15,7 @@ from tuplet.progress import Progress
 from tuplet.records.ngrams import commonest, gram_of, indicators, ngrams, shared_ngrams
 from tuplet.records.parser.examples import Examples
 from tuplet.records.parser.model import ABSENT, Field, FieldScorer, Parser, TypeChain, numbers_in
+from tuplet.records.parser.phrases import telling_phrases
 from tuplet.records.schema import Facts
 from tuplet.text.terms import terms
 
@@ -30,7 +31,8 @@ def fit_parser(examples: Examples, progress: Progress) -> Parser:
     lines, records = examples.lines(), examples.facts()
     value_words = {gram_of(term) for facts in records for _, value in facts.categories for term in terms(value)}
     grams = shared_ngrams(lines, examples.texts(), _MOST_WEIGHTS // 10, public=value_words)
-    parser = Parser(grams, scorers={}, chains={}, copies=_copies(lines, records, set(grams)))
+    phrases = telling_phrases(lines, examples.texts(), records, grams)
+    parser = Parser(grams, scorers={}, chains={}, copies=_copies(lines, records, set(grams)), phrases=phrases)
     X = indicators(map(ngrams, lines), grams)
 
     rows_by_type: dict[str, list[int]] = defaultdict(list)

@@ -1,0 +1,34 @@
+"""Results as one HTML file. Users' text reaches a page only as JSON, or escaped by Jinja."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tuplet.io.results import json_text
+from tuplet.results.layout import Layout
+
+
+def _script_json(value: Any) -> Markup:
+    """Only a "<" can end a script element, or start a comment in one."""
+    return Markup(json_text(value).replace("<", "\\u003c"))
+
+
+def templates(*packages: str) -> Environment:
+    """The shared templates, and those of these packages, which may extend them."""
+    loader = ChoiceLoader([PackageLoader(package) for package in (*packages, "tuplet.results")])
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters["script_json"] = _script_json
+    return environment
+
+
+def render(results: Iterable[Any], layout: Layout, path: Path | None = None) -> Iterator[str]:
+    """The parts of the page, as they are ready. Knowing its own `path`, a gallery can also show the photos' files."""
+    if layout.page:
+        template, context = layout.page.template, layout.page.context(results, path)
+    else:
+        rows = (row for result in results for row in layout.rows(result))
+        template, context = "table.html", {"items": rows, "columns": list(layout.columns)}
+    return templates().get_template(template).generate(context, title=layout.title)

@@ -1,0 +1,1 @@
+"""The local app of `tuplet review`: its routes, and the answers that they store."""

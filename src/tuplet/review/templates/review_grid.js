@@ -1,0 +1,162 @@
+// Reviewing photos: the grid, its search and its selection.
+settings.firstList = "all";
+const photos = new Map(); // by number, each with the revision that it was fetched at
+const selection = new Set();
+let lastSelected = 0; // its place in the list
+
+const pictureOf = (number, size) => `files/${number}-${size}.jpg`;
+const datalists = new Map(settings.fields.map((field, place) => {
+  const options = settings.vocabulary[field].map((value) => make("option", { value }));
+  document.body.append(make("datalist", { id: "labels" + place }, options));
+  return [field, "labels" + place];
+}));
+
+function isStale(number) {
+  const photo = photos.get(number);
+  return !photo || photo.revision !== state.revision || (photo.pending && number < state.read);
+}
+
+async function fetchPhotos(wanted) {
+  const numbers = [...new Set(wanted)].filter((number) => number !== undefined && isStale(number));
+  if (!numbers.length) return false;
+  const { revision } = state;
+  for (const photo of (await call("items", { numbers })).items) photos.set(photo.number, { ...photo, revision });
+  return true;
+}
+
+function badge(photo) {
+  if (photo.error) return make("span", { className: "bad", title: photo.error }, "unreadable");
+  if (photo.pending) return make("span", {}, "waiting");
+  return photo.answer ? make("span", { className: "good" }, "✓ answered") : undefined;
+}
+
+let fetchTimer;
+function fillCell(cell, place) {
+  const number = list.numbers[place];
+  if (!cell.firstChild) {
+    const box = make("input", { type: "checkbox", tabIndex: -1, ariaLabel: "Select" });
+    cell.append(make("img", { alt: "" }), make("span", { className: "pick" }, box), make("div"));
+  }
+  cell.classList.toggle("selected", selection.has(number));
+  cell.querySelector("input").checked = selection.has(number);
+  if (isStale(number)) { // cells that only fly past are never fetched
+    clearTimeout(fetchTimer);
+    fetchTimer = setTimeout(() => hooks.stale().catch(complain), 30);
+  }
+  const photo = photos.get(number);
+  if (!photo) return;
+  if (!cell.firstChild.src && !photo.error) cell.firstChild.src = pictureOf(number, "small");
+  const change = listName() === "changed" && photo.change;
+  cell.lastChild.replaceChildren(change ? make("div", { className: "change name", title: change }, change) : "",
+    caption({ ...photo, probability: list.probabilities[place] }, badge(photo)));
+}
+
+const grid = new Grid(byId("grid"), fillCell, (place, event) => {
+  const selecting = event && (event.target.closest(".pick") || event.shiftKey || event.ctrlKey || event.metaKey);
+  if (selecting) return select(place, event.shiftKey);
+  viewer.dialog.showModal(); // at once, so that the next key is the viewer's
+  inTurn(() => view.set({ at: list.numbers[place] }))();
+});
+
+hooks.stale = async () => {
+  const shown = [...grid.cells.keys()].map((place) => list.numbers[place]);
+  if (await fetchPhotos([...shown, openNumber()])) {
+    grid.refill();
+    drawViewer();
+  }
+};
+
+function select(place, asRange) {
+  if (place < 0) return;
+  const range = list.numbers.slice(Math.min(place, lastSelected), Math.max(place, lastSelected) + 1);
+  if (asRange) range.forEach((number) => selection.add(number));
+  else if (!selection.delete(list.numbers[place])) selection.add(list.numbers[place]);
+  lastSelected = place;
+  grid.focus(place);
+  showSelection();
+}
+
+function showSelection() {
+  byId("selection").hidden = !selection.size;
+  byId("selected").textContent = `${figure(selection.size)} selected`;
+  grid.refill();
+}
+
+function deselect() {
+  selection.clear();
+  showSelection();
+}
+
+function answerSelection(action) {
+  const answer = { action, numbers: [...selection], field: byId("field").value, label: byId("label").value, fits: state.fits };
+  return inTurn(async () => {
+    await save(answer);
+    byId("label").value = "";
+    grid.focus(lastSelected);
+  })();
+}
+
+const moreLike = (numbers) => numbers.length && go({ like: numbers.slice(0, 20) });
+const selectedOrFocused = () => (selection.size ? [...selection] : list.numbers.slice(grid.focused(), grid.focused() + 1));
+byId("confirm-all").onclick = () => answerSelection("confirm");
+byId("accept-all").onclick = () => answerSelection("accept");
+byId("reject-all").onclick = () => answerSelection("reject");
+byId("similar-all").onclick = () => moreLike([...selection]);
+byId("deselect").onclick = deselect;
+byId("field").onchange = () => byId("label").setAttribute("list", datalists.get(byId("field").value));
+byId("field").onchange();
+byId("label").onkeydown = (event) => {
+  if (event.key === "Enter" && !event.isComposing) answerSelection(event.shiftKey ? "reject" : "accept");
+};
+onKeys(window, {
+  " ": (event) => select(grid.focused(), event.shiftKey),
+  a: () => {
+    list.numbers.forEach((number) => selection.add(number));
+    showSelection();
+  },
+  y: () => selection.size && answerSelection("confirm"),
+  t: () => byId("label").focus(),
+  m: () => moreLike(selectedOrFocused()),
+  Escape: (event) => (event.target.matches("input") ? event.target.blur() : deselect()),
+}, noDialog);
+
+const questions = [...byId("asking").querySelectorAll("input")];
+byId("asking").onsubmit = (event) => {
+  event.preventDefault();
+  go({ ...Object.fromEntries(questions.map((box) => [box.name, box.value.trim()])), like: view.values.getAll("like") });
+};
+
+function describeList() {
+  const shown = counted(list.numbers.length, "photo");
+  const [some, none] = {
+    all: ["Open a photo to check its labels, or select several.", ""],
+    queue: [`${shown} whose answers would teach the model most. Press Enter to start.`, "No photo is waiting for an answer."],
+    answered: ["The latest answer comes first.", "No photo has an answer yet."],
+    changed: [`${shown} that the last Learn changed.`, "Learning changed no photo."],
+    search: [`The best matches for ${list.asked}: ${shown}.`, "No photo matches."],
+  }[listName()];
+  const reading = state.read < state.count ? ` Read so far: ${figure(state.read)} of ${counted(state.count, "photo")}.` : "";
+  byId("about").className = list.error ? "bad" : "quiet";
+  byId("about").textContent = list.error || (list.numbers.length ? some : none) + reading;
+}
+
+let isPartial = false; // whether the list was made before all the photos were read
+hooks.polled = () => {
+  if (document.body.ariaBusy !== "true") describeList();
+  if (isPartial && state.read === state.count && noDialog() && !selection.size) {
+    list.key = null;
+    view.announce();
+  }
+};
+
+async function showList() {
+  if (list.key !== view.apartFrom("at")) questions.forEach((box) => (box.value = view.get(box.name)));
+  const wasReading = !(state.read === state.count && state.count);
+  if (!(await loadList({ like: view.values.getAll("like").map(Number) }))) return;
+  isPartial = wasReading && ["queue", "search"].includes(listName());
+  describeList();
+  deselect();
+  scrollTo(0, 0);
+  grid.show(list.numbers.length);
+  if (listName() === "queue" && noDialog()) grid.focus(0);
+}
