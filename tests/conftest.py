@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ SCENES = {
     "cat": ((40, 60, 220), "A cat sleeps on a sofa"),
     "man": ((40, 200, 60), "A man is walking in the forest"),
 }
+
+collect_ignore = [] if find_spec("matplotlib") else ["test_benchmarks.py"]  # it imports the dev extra
 
 
 def pytest_collection_modifyitems(items):

@@ -26,6 +26,7 @@ def test_spred_is_one_svm_a_label_and_sums_their_scores():
     assert model.predict_top_k(X, 9).labels[0].tolist() == [[at // 2, ["down", "up"][at % 2]] for at in order]
 
 
+@pytest.mark.heavy
 def test_kcca_finds_the_caption_of_a_like_photo_where_no_line_would():
     random = np.random.default_rng(0)
     X = random.normal(size=(400, 2))
@@ -62,6 +63,7 @@ def test_the_dependency_extractor_can_train_an_annotator(archive, clip, paint, t
 
 
 @pytest.mark.skipif(not find_spec("en_core_web_sm"), reason="spaCy's English model is not installed")
+@pytest.mark.heavy
 def test_with_spacys_own_model():
     written = {"predicate": "hold", "actor": ["girl"], "patient": ["kite"], "locative": ["park"]}
     extractor = DependencyExtractor(C=10).fit(["A girl holds a kite in the park."], [[written]])

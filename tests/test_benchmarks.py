@@ -11,6 +11,8 @@ from scipy import stats
 from benchmarks import PARTS, common, docs
 from benchmarks.common import Score
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.mark.parametrize("part", PARTS)
 @pytest.mark.filterwarnings("ignore")

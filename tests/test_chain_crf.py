@@ -257,3 +257,10 @@ def test_bad_data_is_named():
         ChainCRF().fit(X, Y, sample_weight=-np.ones(200))
     with pytest.raises(InputError, match="no label 'q'"):
         ChainCRF().fit(X, Y).predict_top_k(X, given={0: "q"})
+
+
+def test_a_model_that_has_predicted_can_be_saved(tmp_path):
+    crf = ChainCRF(c1=1, c2=1).fit(np.eye(3), [["a", "x"], ["b", "y"], ["c", "x"]])
+    expected = crf.predict(np.eye(3))
+    crf.save(tmp_path / "model")
+    assert (ChainCRF.load(tmp_path / "model").predict(np.eye(3)) == expected).all()

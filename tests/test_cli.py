@@ -66,6 +66,7 @@ def test_tables_have_a_row_per_tuple(run, model, paint, tmp_path):
         assert table.iloc[0, :5].tolist() == ["new/dog0.jpg", 1, "run", "dog", "beach"]
 
 
+@pytest.mark.heavy
 def test_extract_and_its_score(run, tmp_path):
     (tmp_path / "c.txt").write_text("Two dogs are running on the beach.\n=1+1\n", encoding="utf-8")
     run("extract", "c.txt", "-o", "out.csv")
@@ -98,6 +99,7 @@ def test_extract_and_its_score(run, tmp_path):
         ("evaluate c.csv --gold c.csv", "line 2, is not a row of annotate"),
     ],
 )
+@pytest.mark.heavy
 def test_refusals(run, paint, tmp_path, arguments, message):
     paint(tmp_path)
     (tmp_path / "c.csv").write_text("image,caption\ndog0.jpg,OLYMPUS DIGITAL CAMERA\n", encoding="utf-8")

@@ -15,6 +15,8 @@ from tuplet.parallel.maps import distribute
 from tuplet.photos import annotator
 from tuplet.records import portions
 
+pytestmark = pytest.mark.heavy
+
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
 LOOPBACK |= {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
 

@@ -12,6 +12,8 @@ from tuplet.captions.extractor import MAX_CAPTION, caption_sentences
 from tuplet.captions.targets import targets
 from tuplet.errors import InputError
 
+pytestmark = pytest.mark.heavy
+
 # Model-written and model-labelled: the labels that one tuple must have, and words that no tuple may have.
 with Path(__file__).with_name("archive_captions.tsv").open(encoding="utf-8", newline="") as file:
     ARCHIVE = list(csv.DictReader(file, delimiter="\t", restval=""))

@@ -126,6 +126,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(model, tmp_path, name,
     assert (found, message in errors) == (status, True), errors
 
 
+@pytest.mark.heavy
 def test_captions_in_another_language_are_refused_and_names_are_not():
     foreign = ["Hund am Strand", "Un perro corre en la playa", "Deux enfants jouent dans un parc", "狗在海滩上奔跑"]
     for caption in foreign:

@@ -25,12 +25,14 @@ def test_aligners(name):
     assert aligner.parse(["unit1 drips"])[0][0]["record"] == records[1]
 
 
+@pytest.mark.heavy
 def test_annotator(samples):
     (result,) = load(FOLDER / "annotator.safetensors").annotate(samples / "chelsea.png")
     assert result["tuples"][0]["labels"] == {"predicate": "rest", "actor": "cat", "locative": "carpet"}
     assert len(result["fields"]["locative"]) == 1  # the other was dropped
 
 
+@pytest.mark.heavy
 def test_extractor():
     ((found,),) = load(FOLDER / "extractor.safetensors").predict(["A dog runs on the beach"])
     assert (found["predicate"], found["actor"], found["locative"]) == ("run", ["dog"], ["beach"])

@@ -1,8 +1,11 @@
 import numpy as np
+import pytest
 
 from tuplet.encoders.pretrained import MINILM
 from tuplet.io.model_file import BUILT_IN, read_model
 from tuplet.progress import SILENT
+
+pytestmark = pytest.mark.heavy
 
 
 def test_the_graph_is_the_network_that_torch_trains():

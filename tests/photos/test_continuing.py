@@ -17,6 +17,7 @@ def chances(annotator, photo):
     return {scored["label"]: scored["probability"] for scored in annotator.annotate(photo)[0]["fields"]["actor"]}
 
 
+@pytest.mark.heavy
 def test_one_correction_is_learnt_and_the_rest_is_kept(run, samples, tmp_path):
     (tmp_path / "answers.jsonl").write_text(
         json.dumps({"image": "chelsea.png", "actor": "Whiskers II"}), encoding="utf-8"
@@ -29,6 +30,7 @@ def test_one_correction_is_learnt_and_the_rest_is_kept(run, samples, tmp_path):
     run("inspect", "mine")
 
 
+@pytest.mark.heavy
 def test_a_common_word_and_an_empty_field_are_learnt_too(samples):
     man = samples / "camera.png"
     trained = Annotator().fit(man, tuples=[{"image": man.name, "actor": "tourist", "none": ["predicate", "locative"]}])
@@ -36,6 +38,7 @@ def test_a_common_word_and_an_empty_field_are_learnt_too(samples):
     assert trained.annotate(man)[0]["tuples"][0]["labels"] == {"predicate": None, "actor": "tourist", "locative": None}
 
 
+@pytest.mark.heavy
 def test_a_photo_can_be_told_what_it_is_not(samples):
     cat, man = samples / "chelsea.png", samples / "camera.png"
     rows = [{"image": cat.name, "not": {"actor": "Cats"}}, {"image": man.name, "not": {"actor": ["person"]}}]
@@ -74,6 +77,7 @@ def test_max_labels_counts_the_words_added(model, paint, tmp_path):
     [{"start": "none"}, {"start": None}, {"fields": ["actor"]}, {"penalty": "ridge"}, {"label_vectors": "ind"}],
     ids=str,
 )
+@pytest.mark.heavy
 def test_what_starts_afresh(samples, settings):
     trained = Annotator().fit(samples / "chelsea.png", {"chelsea.png": "A cat rests on a carpet."}, **settings)
     assert trained.model.fields["actor"].labels == ["cat"]

@@ -35,6 +35,7 @@ def decoded(monkeypatch):
 
 @pytest.mark.parametrize("backend", ["openvino", "torch"])
 @pytest.mark.parametrize("family", ["clip", "siglip"])
+@pytest.mark.heavy
 def test_vectors_match_transformers(family, backend, request, paint, tmp_path, monkeypatch):
     import torch
     from transformers import AutoModel, AutoTokenizer
@@ -60,6 +61,7 @@ def test_vectors_match_transformers(family, backend, request, paint, tmp_path, m
         assert cosines[0, -1] < 0.99
 
 
+@pytest.mark.heavy
 def test_the_default_towers_match_transformers(samples, monkeypatch):
     import torch
     from transformers import AutoModel, AutoProcessor
@@ -195,6 +197,7 @@ def test_a_changed_encoder_folder_is_refused(clip, tmp_path):
         trained_with.folder()
 
 
+@pytest.mark.heavy
 def test_the_size_is_said_before_the_download(monkeypatch, tmp_path):
     from types import SimpleNamespace
 
@@ -218,6 +221,7 @@ def test_the_size_is_said_before_the_download(monkeypatch, tmp_path):
     assert events == ["Downloading maker/model from Hugging Face: 1,234 MB, once.", "download"]
 
 
+@pytest.mark.heavy
 def test_a_model_with_no_photo_tower_is_refused(tmp_path, paint):
     from transformers import BertConfig, BertModel
 
@@ -226,6 +230,7 @@ def test_a_model_with_no_photo_tower_is_refused(tmp_path, paint):
         encode(tmp_path / "bert", paint(tmp_path))
 
 
+@pytest.mark.heavy
 def test_a_model_keeps_to_the_path_that_it_was_fitted_to(samples, tmp_path):
     built_in, rows = Annotator(device="cpu"), [{"image": "chelsea.png", "actor": "cat"}]
     assert built_in.encoder.int8 == devices.gains_by_int8("cpu")

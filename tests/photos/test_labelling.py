@@ -71,6 +71,7 @@ def test_keywords_have_no_filler_and_say_each_thing_once():
     assert keywords({"uncertain": True, "fields": fields}, 0.5) == []
 
 
+@pytest.mark.heavy
 def test_the_built_in_model(samples, tmp_path):
     Image.new("RGB", (400, 300)).save(tmp_path / "lens cap.jpg")
     photos = [samples / name for name in ("astronaut.png", "coffee.png", "page.png")]
@@ -83,6 +84,7 @@ def test_the_built_in_model(samples, tmp_path):
     assert [None in scored["labels"].values() for scored in complete["tuples"]] == [False] * 7
 
 
+@pytest.mark.heavy
 def test_a_large_model_is_saved_small_and_the_same(samples, tmp_path):
     Annotator().save(tmp_path / "copy")
     assert (tmp_path / "copy").stat().st_size < 20e6

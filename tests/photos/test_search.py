@@ -76,10 +76,12 @@ def found(samples, **query):
         ({"actor": "cosmonauts"}, "astronaut.png"),
     ],
 )
+@pytest.mark.heavy
 def test_the_built_in_model_finds(samples, query, first):
     assert found(samples, **query)[0] == first
 
 
+@pytest.mark.heavy
 def test_like_and_not_through_the_command(run, samples):
     result = run("search", samples, "--like", samples / "coffee.png", "--not", "people")
     names = [json.loads(line)["image"].rpartition("/")[2] for line in result.stdout.splitlines()]
@@ -94,6 +96,7 @@ def test_a_sentence_given_as_a_folder_is_shown_its_flag(run, tmp_path, words):
     assert "--text" not in run("search", "photos/2019", "--actor", "dog", status=2).stderr
 
 
+@pytest.mark.heavy
 def test_bad_queries(samples, tmp_path):
     (tmp_path / "empty.jpg").touch()
     with pytest.raises(InputError, match=r"like .*empty\.jpg: the file is empty"):

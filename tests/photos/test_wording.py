@@ -134,6 +134,7 @@ def test_a_patient_a_vocabulary_and_corrections_in_training(clip, paint, tmp_pat
     assert annotator.search(paths, 1, predicate="riding", patient="bikes", actor="kid")[0]["image"].endswith("cat0.jpg")
 
 
+@pytest.mark.heavy
 def test_adding_a_rare_label_that_is_there_favours_it_once(samples):
     def actors(annotator):
         return annotator.annotate(samples / "astronaut.png")[0]["fields"]["actor"]

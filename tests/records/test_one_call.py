@@ -5,7 +5,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import pandas
-import polars
 import pyarrow
 import pytest
 from pyarrow import parquet
@@ -16,6 +15,12 @@ from tuplet.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LINKS = [[1], [2], [], [4], [6], [8, 10], []]
+
+
+def in_polars(frame):
+    import polars
+
+    return polars.from_pandas(frame)
 
 
 def frames():
@@ -30,8 +35,8 @@ def frames():
         lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
         lambda frame: frame.assign(time=frame["time"].dt.tz_localize("Europe/Paris").dt.as_unit("ns")),
         lambda frame: frame.to_dict("records"),
-        polars.from_pandas,
-        lambda frame: polars.from_pandas(frame).lazy(),
+        pytest.param(in_polars, marks=pytest.mark.heavy),
+        pytest.param(lambda frame: in_polars(frame).lazy(), marks=pytest.mark.heavy),
         pyarrow.Table.from_pandas,
     ],
 )

@@ -83,6 +83,7 @@ def test_of_very_wide_records_only_the_mentioned_fields_are_learnt(tmp_path):
     assert parsed[0]["record"]["f99"] == scenarios[0]["records"][0]["f99"]
 
 
+@pytest.mark.heavy
 def test_the_scorer_agrees_with_lightgbm():
     lightgbm = pytest.importorskip("lightgbm")
     from recipes.scorer import SETTINGS, from_lightgbm

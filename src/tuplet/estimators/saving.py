@@ -30,7 +30,9 @@ class Estimator(BaseEstimator):
     def state(self) -> dict[str, Any]:
         """Settings and fitted attributes as plain values, less the trial model of the search."""
         state = {name: None if name == "held_out_" else value for name, value in vars(self).items()}
-        return state | {name: vars(value) for name, value in state.items() if isinstance(value, Potentials)}
+        if (fitted := state.get("potentials_")) is not None:
+            state["potentials_"] = {"weights": fitted.weights, "biases": fitted.biases, "pairwise": fitted.pairwise}
+        return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -77,6 +77,7 @@ def test_a_damaged_photo_says_why(scene, tmp_path, size, reason):
         read_photo(path, GEOMETRY)
 
 
+@pytest.mark.heavy
 def test_every_way_of_saving_a_photo_gives_its_vector(samples, save, tmp_path):
     """With the real encoder. Each file is compared with a plain PNG of what a viewer shows."""
     photo = Image.open(samples / "chelsea.png").convert("RGB")
