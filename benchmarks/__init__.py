@@ -12,5 +12,6 @@ PARTS = {
     **dict.fromkeys(["gradient", "nuclear", "decoding", "arank_speed"], "core_speed"),
     **dict.fromkeys(["approximations", "extracting", "training", "aligning", "start_up"], "command_speed"),
     "annotating": "encoder_speed",
-    **dict.fromkeys(["many_photos", "cached_photos", "many_lines", "many_rows", "many_labels"], "scale"),
+    "small_inputs": "small_inputs",
+    **dict.fromkeys(["many_photos", "cached_photos", "many_lines", "more_rows", "many_rows", "many_labels"], "scale"),
 }

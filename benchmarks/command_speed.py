@@ -18,6 +18,7 @@ from PIL import Image
 
 from benchmarks import common, flickr
 from benchmarks.common import best_time, cells, data, python, race, size, tuplet, write_lines
+from benchmarks.everyday_scores import coco
 from benchmarks.flickr import Scores, answers, encoder, gold
 from benchmarks.text_peers import vectorizer
 from benchmarks.texts import part, sample
@@ -38,8 +39,9 @@ def scratch():
         yield Path(name)
 
 
-def vectors_of(paths):
-    return np.array([photo.vector for photo in PhotoEncoder(encoder().model).encode(paths)], dtype=np.float32)
+def vectors_of(paths, exact=False):
+    photos = PhotoEncoder(encoder().model, exact=exact).encode(paths)
+    return np.array([photo.vector for photo in photos], dtype=np.float32)
 
 
 def write_photos(folder, count, enlarged):
@@ -61,10 +63,22 @@ def write_photos(folder, count, enlarged):
 
 
 def approximations():
-    """What bfloat16, and decoding a large JPEG at 1/8 scale, cost the built-in model."""
-    model, names = Annotator().model, list(gold()[0])[: size(None, 4)]
-    exact, paths = flickr.siglip(gold()[0]), [data(f"flickr8k/photos/{name}") for name in names]
-    found = {"bfloat16, against transformers' float32": (vectors_of(paths), exact[: len(names)])}
+    """What int8, bfloat16, and decoding a large JPEG at 1/8 scale cost the built-in model."""
+    model, names, test = Annotator().model, list(gold()[0])[: size(None, 4)], coco("test")
+    float32, paths = flickr.siglip(gold()[0]), [data(f"flickr8k/photos/{name}") for name in names]
+
+    def row(title, quick, slow):
+        padded = (np.vstack([some, float32[len(some) :]]) for some in (quick, slow))
+        ours, theirs = (Scores(answers(model, vectors)).on("all") for vectors in padded)
+        changes = {f"Change in {key}": ours[key] - theirs[key] for key in ("Precision", "hit@5")}
+        return {"Approximation": title, "Lowest cosine": f"{(quick * slow).sum(axis=1).min():.4f}"} | cells(changes)
+
+    fast, exact = (test.scores(model.label(vectors_of(test.paths, exact), 1))["True"] for exact in (False, True))
+    rows = [
+        row("The fast path, against the exact one", vectors_of(paths), vectors_of(paths, exact=True))
+        | cells({"Change in COCO's True": fast - exact}),
+        row("The exact path, against transformers' float32", vectors_of(paths, exact=True), float32[: len(names)]),
+    ]
     with tempfile.TemporaryDirectory() as name:
         side = size(8 * int(224 * decoder.OVERSAMPLING), 700)  # the smallest that is decoded at 1/8
         for path in paths:
@@ -73,15 +87,8 @@ def approximations():
         for oversampling in (decoder.OVERSAMPLING, 100):
             with scratch(), mock.patch.object(decoder, "OVERSAMPLING", oversampling):
                 decodes.append(vectors_of([Path(name, path.name) for path in paths]))
-    found["JPEGs decoded at 1/8 scale, against whole"] = decodes
-    rows = []
-    for title, pair in found.items():
-        quick, slow = (Scores(answers(model, np.vstack([some, exact[len(some) :]]))).on("all") for some in pair)
-        changes = {f"Change in {key}": quick[key] - slow[key] for key in ("Precision", "hit@5")}
-        rows.append(
-            {"Approximation": title, "Lowest cosine": f"{np.prod(pair, axis=0).sum(axis=1).min():.4f}"} | cells(changes)
-        )
-    return {"approximations": rows}
+    rows.append(row("JPEGs decoded at 1/8 scale, against whole", *decodes))
+    return {"approximations": [one | {"Change in COCO's True": one.get("Change in COCO's True", "")} for one in rows]}
 
 
 def extracting():

@@ -17,11 +17,12 @@ from tuplet.parallel.maps import batched
 from tuplet.photos.encoder import PhotoEncoder
 
 _FIT = """
-import json, sys, numpy as np
+import json, sys, time, numpy as np
 from tuplet import ChainCRF
 X, Y = np.load(sys.argv[1] + "/X.npy", mmap_mode="r"), np.load(sys.argv[1] + "/Y.npy")
+began = time.perf_counter()
 crf = ChainCRF().fit(X[1000:], Y[1000:])
-json.dump([crf.solver_, (crf.predict(X[:1000]) == Y[:1000]).mean()], open(sys.argv[1] + "/fit.json", "w"))
+json.dump([time.perf_counter() - began, crf.solver_, (crf.predict(X[:1000]) == Y[:1000]).mean()], open(sys.argv[1] + "/fit.json", "w"))
 """
 
 
@@ -32,9 +33,9 @@ def row(work, runs, note=""):
     return sizes | {"1×, s": seconds, "10×, s": more_seconds, "1×, GB": peak, "10×, GB": higher, "Note": note}
 
 
-def fit(rows, labels):
-    """768 features that say something of three labels each. Labels follow a power law, and neighbours go together."""
-    random, width = np.random.default_rng(0), size(768, 16)
+def fit(rows, labels, width=None):
+    """Features that say something of three labels each. Labels follow a power law, and neighbours go together."""
+    random, width = np.random.default_rng(0), width or size(768, 16)
     shares = 1 / (np.arange(labels) + 50)
     Y = random.choice(labels, (rows + 1000, 3), p=shares / shares.sum())
     Y[:, 1] = np.where(random.random(len(Y)) < 0.5, Y[:, 0], Y[:, 1])
@@ -47,15 +48,20 @@ def fit(rows, labels):
             X[start : start + 20_000] = signal + random.standard_normal(signal.shape, np.float32)
         X.flush()
         np.save(Path(folder, "Y.npy"), Y)
-        cost = python("-c", _FIT, folder)
-        solver, right = json.loads(Path(folder, "fit.json").read_bytes())
-    return cost, f"{solver}, {right:.0%} of new rows' labels right"
+        _, peak = python("-c", _FIT, folder)
+        seconds, solver, right = json.loads(Path(folder, "fit.json").read_bytes())
+    return (seconds, peak), f"{solver}, {right:.0%} of new rows' labels right"
 
 
 def fits(work, runs):
     return {
         "scale": [row(work, {n: cost for n, (cost, _) in runs.items()}, "; ".join(note for _, note in runs.values()))]
     }
+
+
+def more_rows():
+    runs = {rows: fit(rows, size(150, 5), size(128, 16)) for rows in size((3000, 30_000), (100, 1000))}
+    return fits("`ChainCRF().fit`, 128 features, 3 × 150 labels", runs)
 
 
 def many_rows():
