@@ -22,7 +22,8 @@ from tuplet import ChainCRF
 X, Y = np.load(sys.argv[1] + "/X.npy", mmap_mode="r"), np.load(sys.argv[1] + "/Y.npy")
 began = time.perf_counter()
 crf = ChainCRF().fit(X[1000:], Y[1000:])
-json.dump([time.perf_counter() - began, crf.solver_, (crf.predict(X[:1000]) == Y[:1000]).mean()], open(sys.argv[1] + "/fit.json", "w"))
+seconds, right = time.perf_counter() - began, (crf.predict(X[:1000]) == Y[:1000]).mean()
+json.dump([seconds, crf.solver_, right], open(sys.argv[1] + "/fit.json", "w"))
 """
 
 
