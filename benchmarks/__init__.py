@@ -6,8 +6,11 @@ PARTS = {
     **dict.fromkeys(["extraction", "photo_alternatives", "rare_labels", "search", "uncertain"], "photos"),
     **dict.fromkeys(["everyday", "text_search", "label_vectors"], "everyday"),
     **dict.fromkeys(["corrections", "more_data"], "continuing"),
-    **dict.fromkeys(["second_paper", "text_alternatives", "text_curves", "parse", "constants"], "alignment"),
-    **dict.fromkeys(["unseen_tables"], "unseen_tables"),
+    **dict.fromkeys(
+        ["second_paper", "held_out_texts", "text_alternatives", "text_curves", "parse", "constants"], "alignment"
+    ),
+    **dict.fromkeys(["unseen_tables", "answers"], "unseen_tables"),
+    **dict.fromkeys(["whole_catalogue", "wide_tables"], "large_tables"),
     "partial_labels": "partial_labels",
     **dict.fromkeys(["gradient", "nuclear", "decoding", "arank_speed"], "core_speed"),
     **dict.fromkeys(["approximations", "extracting", "training", "aligning", "start_up"], "command_speed"),

@@ -114,19 +114,19 @@ def tuned(peer, pairs, choosing, shown):
 
 
 def text_alternatives():
-    table, details = [], []
-    for name, splits in data_sets().items():
-        scenarios, alignments = default(name)
-        ours = scores(scenarios, answered(alignments))
-        table.append({"Data": name, "System": "Tuplet", "F1": ours["F1"].cell})
+    table = []
+    for name, (pairs, choosing, shown) in data_sets().items():
         for system, peer in PEERS.items():
-            answers, setting = tuned(peer, *splits)
-            f1 = scores(scenarios, answers)["F1"]
-            table.append(
-                {"Data": name, "System": system}
-                | cells({"F1": f1, "Tuplet's lead": ours["F1"] - f1})
-                | {"Setting": setting}
-            )
+            answers, setting = tuned(peer, pairs, choosing, shown)
+            f1 = scores(pooled(pairs[shown]), answers)["F1"]
+            table.append({"Data": name, "System": system, "F1": f1.cell, "Setting": setting})
+    return {"text alternatives": table}
+
+
+def held_out_texts():
+    details = []
+    for name in data_sets():
+        scenarios, alignments = default(name)
         details.append(detail(name, scenarios, alignments))
         if name.startswith("RoboCup"):
             first = sum(map(len, games()[:2]))
@@ -134,7 +134,7 @@ def text_alternatives():
     details += [
         detail(f"RoboCup {year} alone", game, Aligner().fit_align(game)) for year, game in enumerate(games(), 2001)
     ]
-    return {"text alternatives": table, "aligner": details}
+    return {"aligner": details}
 
 
 def detail(name, scenarios, alignments):
@@ -199,7 +199,7 @@ def parse():
 
 def constants():
     """The change in F1 on the data that defaults are chosen on, with each constant halved and doubled."""
-    dev, train, texts = part("weather", "dev"), sample(part("weather", "train"), 3000), part("webnlg", "dev")
+    dev, train, texts = part("weather", "dev")[:500], sample(part("weather", "train"), 1000), part("webnlg", "dev")
 
     def f1(**change):
         aligner = Aligner(settings=replace(Settings(), **change))

@@ -92,7 +92,7 @@ def many_lines():
             path = write_lines(Path(name, "in.jsonl"), log_lines(count, candidates))
             return tuplet("align", path, "-o", Path(name, "out.csv"))
 
-        lines = {count: align(count, 5) for count in size((100_000, 1_000_000), (20, 200))}
+        lines = {count: align(count, 5) for count in size((30_000, 300_000), (20, 200))}
         wide = {candidates: align(size(3000, 20), candidates) for candidates in size((20, 200), (2, 20))}
     return {
         "scale": [

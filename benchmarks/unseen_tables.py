@@ -1,7 +1,6 @@
 """The default aligner on twelve public sets, each with no labels; and what fifty answers add."""
 
 import random
-import time
 from contextlib import contextmanager
 from functools import cache
 from unittest.mock import patch
@@ -130,17 +129,15 @@ def unseen_tables():
 
 
 def gain(name, before, asked):
-    """In F1 on the lines that were not asked about, and the seconds that learning took."""
+    """In F1 on the lines that were not asked about."""
     scenarios = scenarios_of(name)
     gold = [ids for scenario in scenarios for ids in scenario["gold"]]
     known = [{"id": before[n]["id"], "line": before[n]["line"], "aligned": gold[n], "settled": True} for n in asked]
-    began = time.perf_counter()
     after = Aligner().fit_align(scenarios, known)
-    seconds = time.perf_counter() - began
     others = sorted(set(range(len(gold))) - set(asked))
     lines = [{"text": "", "gold": gold[n]} for n in others]
     f1_before, f1_after = (scores(lines, answered(run[n] for n in others))["F1"].value for run in (before, after))
-    return f1_after - f1_before, seconds
+    return f1_after - f1_before
 
 
 def answers():
@@ -148,12 +145,11 @@ def answers():
     for name in size(TEN, ["sgd"]):
         with scorer_that_never_saw(name):
             before = Aligner().fit_align(scenarios_of(name))
-            seeds = range(size(2, 1))
-            at_random = [gain(name, before, random.Random(seed).sample(range(len(before)), count)) for seed in seeds]
-            in_order = [gain(name, before, teaching_order(before, seed)[:count]) for seed in seeds]
-        gains = {"At random": np.mean(at_random, axis=0)[0], "In the queue's order": np.mean(in_order, axis=0)[0]}
-        seconds = min(seconds for _, seconds in at_random + in_order)
-        rows.append({"Set": f"`{name}`", "Lines": len(before), **gains, "Seconds to learn": seconds})
+            gains = {
+                "At random": gain(name, before, random.Random(0).sample(range(len(before)), count)),
+                "In the queue's order": gain(name, before, teaching_order(before)[:count]),
+            }
+        rows.append({"Set": f"`{name}`", "Lines": len(before), **gains})
     mean = {column: float(np.mean([row[column] for row in rows])) for column in gains}
     for row in [*rows, mean]:
         row.update({column: f"{row[column]:+z.1f}".replace("-", "−") for column in gains})

@@ -228,7 +228,45 @@ def mentions(world, count):
     return [{"text": texts, "records": rows[absent:], "gold": gold}]
 
 
-KINDS = {make.__name__: make for make in (amounts, events, lists, orders, cells, summaries, catalogue, mentions)}
+def contacts(world, count):
+    """Notes that name someone by a part of their name, or of their firm's."""
+    draw, scenarios = world.draw, []
+    given, suffixes, strays = world.words(30), world.words(4), draw.choice([0.1, 0.25])
+    for _ in range(count):
+        people = [(draw.choice(given), *world.words(2)) for _ in range(draw.randint(3, 20))]
+        records = [
+            {"name": f"{first} {last}", "firm": f"{firm} {draw.choice(['', *suffixes])}"}
+            for first, last, firm in people
+        ]
+        first, last, firm = people[0]
+        named = draw.choice([[last], [last, firm], [first, firm], [firm], [f"{first} {last}"]])
+        stray = world.chance(strays)
+        text = world.sentence(map(world.written, named), 5)
+        scenarios.append({"text": text, "records": records[stray:], "gold": [0] * (not stray)})
+    return scenarios
+
+
+def documents(world, count):
+    """Long texts, each on the subjects of a few long documents, with which it shares only those subjects' terms."""
+    draw = world.draw
+    subjects = [world.words(draw.randint(3, 12)) for _ in range(draw.randint(10, 60))]
+    length, most, n_records = draw.choice([30, 80]), draw.choice([1, 2, 4]), draw.randint(30, 150)
+
+    def document(topics):
+        telling = [world.written(word) for topic in topics for word in subjects[topic] if world.chance(0.5)]
+        return world.sentence([*telling, *draw.choice(subjects)[:2]], length) or "well"
+
+    held = [draw.randrange(2 * len(subjects)) for _ in range(n_records)]  # half are on none of the subjects
+    records = [{"name": world.word(), "body": document([topic] * (topic < len(subjects)))} for topic in held]
+    topics = [draw.sample(range(len(subjects)), draw.randint(1, most)) for _ in range(min(count, 60))]
+    gold = [[record for record, topic in enumerate(held) if topic in own] for own in topics]
+    return [{"text": list(map(document, topics)), "records": records, "gold": gold}]
+
+
+KINDS = {
+    make.__name__: make
+    for make in (amounts, events, lists, orders, cells, summaries, catalogue, mentions, contacts, documents)
+}
 
 
 def generated_sets():

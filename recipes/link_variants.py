@@ -1,8 +1,10 @@
 """Variants of a set with gold, so that the scorer cannot tie a set's wording to how many links its lines have."""
 
+from tuplet.parallel.maps import batched
+
 
 def variants(scenarios, draw):
-    """Seven that change the lines or the records, of 300 lines each, and four tiny samples."""
+    """Seven that change the lines or the records, four tiny samples, and two that pool all the records."""
     whole = [s if isinstance(s["text"], list) else s | {"text": [s["text"]], "gold": [s["gold"]]} for s in scenarios]
 
     def without_some_answers(scenario):
@@ -27,7 +29,29 @@ def variants(scenarios, draw):
         list(map(without_some_answers, map(with_one_record_a_line, whole))),
     ]
     samples = [_sample(variant, 300, draw) for variant in changed] + [_sample(whole, 10, draw) for _ in range(4)]
+    samples += [_pooled(_sample(whole, 200, draw), together, draw) for together in (2, 5)]
     return [sample for sample in samples if sum(len(ids) for s in sample for ids in s["gold"]) >= 5]
+
+
+def _pooled(scenarios, together, draw):
+    """One scenario of long texts and long records, each made of several unrelated ones."""
+    records = list({repr(record): record for scenario in scenarios for record in scenario["records"]}.values())
+    records = draw.sample(records, min(len(records), 200 * together))
+    places = {repr(record): number // together for number, record in enumerate(records)}
+    lines = [
+        (line, {places.get(repr(scenario["records"][record])) for record in ids} - {None})
+        for scenario in scenarios
+        for line, ids in zip(scenario["text"], scenario["gold"], strict=True)
+    ]
+    draw.shuffle(lines)
+    bodies = [" ".join(map(str, record.values())) for record in records]
+    return [
+        {
+            "text": [" ".join(line for line, _ in some) for some in batched(lines, together)],
+            "gold": [sorted(set().union(*(ids for _, ids in some))) for some in batched(lines, together)],
+            "records": [{"body": ". ".join(some)} for some in batched(bodies, together)],
+        }
+    ]
 
 
 def _with_lines(scenarios, wanted):

@@ -60,7 +60,7 @@ def link_rows(scenarios):
     gold = [ids for s in scenarios for ids in (s["gold"] if isinstance(s["text"], list) else [s["gold"]])]
     links = zip(batch.line_numbers[batch.link_lines].tolist(), batch.link_rows.tolist(), strict=True)
     linked = np.array([row in gold[line] for line, row in links])
-    easy = ~linked & (features["cosine_ratio"] < 0.4)
+    easy = ~linked & ((features["cosine_ratio"] < 0.4) | (features["standing"] < 0))
     kept = ~easy | (np.random.default_rng(0).random(len(easy)) < 0.1)
     return Rows(
         {name: values[kept] for name, values in features.items()}, linked[kept], np.where(easy[kept], 10.0, 1.0)

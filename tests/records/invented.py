@@ -1,6 +1,5 @@
 """Invented scenarios and tables that several test files use."""
 
-import csv
 import random
 
 from tuplet.evaluation.records import alignment_scores
@@ -34,14 +33,6 @@ def warehouse(count, seed=0):
 
 def f1(answers, scenarios):
     return alignment_scores(zip(answers, [scenario["gold"] for scenario in scenarios], strict=True))["f1"]
-
-
-def write_table(path, rows):
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def aligned(results):

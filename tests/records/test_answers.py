@@ -8,7 +8,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import tuplet
-from tests.records.invented import aligned, words, write_table
+from benchmarks.large_tables import write_table
+from tests.records.invented import aligned, words
 from tuplet.core.logistic import logistic_regression
 from tuplet.errors import InputError
 from tuplet.records.one_call import Task
@@ -69,7 +70,7 @@ def test_answers_teach_the_other_lines_and_the_saved_model(tmp_path):
 
 
 def test_the_queue_starts_with_doubtful_lines():
-    lines = [{"candidates": [{"probability": 0.5 if n % 10 == 3 else 0.999}]} for n in range(100)]
+    lines = [{"candidates": [{"probability": 0.5 if n % 10 == 3 else 0.99999}]} for n in range(100)]
     order = teaching_order([*lines, {"candidates": []}])
     assert sorted(order[:10]) == list(range(3, 100, 10))
     assert sorted(order) == list(range(101))
@@ -81,3 +82,22 @@ def test_logistic_regression_agrees_with_scikit_learns():
     y = (X @ [3, -2, 0, 1] + random.normal(size=200) > 0).astype(float)
     expected = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-8).fit(X, y).coef_[0]
     np.testing.assert_allclose(logistic_regression(X, y, np.full(4, 2.0)), expected, atol=2e-3)
+
+
+def test_a_mixture_that_only_the_answers_trust_is_saved(monkeypatch, tmp_path):
+    monkeypatch.setattr("tuplet.records.corrections._earned_trust", lambda spelt, learnt: 0.0)
+    scenarios = [
+        {"text": f"Landed in {city}", "records": [{"type": kind, "city": city} for kind in ("rumour", "flight")]}
+        for city in words(8) * 20
+    ]
+    known = [{"id": number, "aligned": [1], "settled": True} for number in range(20)]
+    assert aligned(tuplet.align(scenarios, known=known, save=tmp_path / "model")) == [[1]] * 160
+    assert aligned(tuplet.align(scenarios, model=tmp_path / "model")) == [[1]] * 160
+
+
+def test_answers_teach_the_codes_of_a_small_table():
+    names = words(4)
+    texts = [f"the {names[number % 4]} broke again" for number in range(80)]
+    known = [{"id": number, "aligned": [number % 4], "settled": True} for number in range(16)]
+    results = tuplet.align(texts, [{"part": code} for code in ("xx", "yy", "zz", "ww")], known=known)
+    assert aligned(results) == [[number % 4] for number in range(80)]

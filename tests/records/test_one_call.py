@@ -10,7 +10,8 @@ import pytest
 from pyarrow import parquet
 
 import tuplet
-from tests.records.invented import aligned, write_table
+from benchmarks.large_tables import write_table
+from tests.records.invented import aligned
 from tuplet.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

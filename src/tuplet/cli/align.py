@@ -112,15 +112,20 @@ def given_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_files(files: tuple[Path, ...], records: Path | None, output: Path | None, options: dict[str, Any]) -> None:
-    from tuplet.io.tables import JSON_SUFFIXES, TABLE_SUFFIXES, table_suffix
-    from tuplet.records.one_call import JOINING
-
     save = options["save"]
     inputs = [*files, *options["train"], records, options["known"], options["model"]]
     check_output(output, inputs)
     check_model_output(save, inputs)
     if save and output and save.resolve() == output.resolve():
         raise InputError("--save and -o need different files.")
+    check_inputs(files, records, options)
+
+
+def check_inputs(files: tuple[Path, ...], records: Path | None, options: dict[str, Any]) -> None:
+    """Refuse inputs and options that do not go together."""
+    from tuplet.io.tables import JSON_SUFFIXES, TABLE_SUFFIXES, table_suffix
+    from tuplet.records.one_call import JOINING
+
     if options["model"]:
         refuse(_LEARNING, "is for learning, and -m uses a model as it was saved.")
     if records and len(files) > 1:

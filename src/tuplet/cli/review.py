@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tuplet.cli.align import _check_files, align, given_options
+from tuplet.cli.align import align, check_inputs, given_options
 from tuplet.cli.options import (
     FILE,
     NEW_FILE,
@@ -115,7 +115,7 @@ def _text_session(
     refuse(_PHOTO_OPTIONS, "is for photos, and these are texts.")
     files = tuple(FILE.convert(path, None, None) for path in texts)
     records = options.pop("records")
-    _check_files(files, records, None, options | {"save": None, "known": None})
+    check_inputs(files, records, options)
     answers = answers or Path(f"{files[0].name.partition('.')[0]}-answers.jsonl")
     _check_outputs(answers, [*files, records, options["model"], *options["train"]])
     return TextSession(Texts(files, records, given_options(options), console), answers, console)

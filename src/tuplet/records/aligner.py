@@ -155,7 +155,7 @@ class Aligner:
         for chunk in batched(lines, _PARSED_AT_ONCE):
             if max(map(len, chunk)) > MAX_LINE:
                 raise InputError(f"A line has more than {MAX_LINE:,} characters.")
-            parsed += parser.parse(chunk, k, self._schema.type_field)
+            parsed += parser.parse(chunk, k, self._schema)
         return parsed
 
     def phrases(self) -> dict[str | None, dict[str, list[str]]]:
@@ -232,7 +232,8 @@ class Aligner:
 
     def _aligned(self, parts: Iterable["_Part"], links: Known, explain: bool) -> Iterator[Alignment]:
         model = self._model
-        schema = replace(self._schema, kinds=self._schema.kinds | dict.fromkeys(self.ignore, ID))
+        id_field = {self.record_id: ID} if self.record_id else {}  # unless training found that texts quote it
+        schema = replace(self._schema, kinds=id_field | self._schema.kinds | dict.fromkeys(self.ignore, ID))
         own_threshold = model.threshold if model else None
         threshold = own_threshold if self.limits.threshold is None else self.limits.threshold
         self.summary = summary = Summary(model.trust if model else 0.0, threshold)

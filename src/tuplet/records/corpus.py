@@ -13,7 +13,7 @@ from tuplet.core.arrays import Floats, Ints, Mask, spread, starts
 from tuplet.records.batch import Batch
 from tuplet.records.numbering import Index
 from tuplet.records.schema import Facts
-from tuplet.text.terms import Term, terms
+from tuplet.text.terms import Term
 
 START, ANY_NUMBER = 0, 1  # the first two entries of every vocabulary of words
 
@@ -42,10 +42,11 @@ class Corpus:
     def __init__(self, batch: Batch, facts: list[Facts], words: Iterable[Term] = (), or_nothing: bool = False) -> None:
         self.facts = [*facts, NOTHING] if or_nothing else facts
         self.line_groups, self.line_texts = batch.line_groups, batch.line_texts
+        self.value_terms = batch.schema.value_terms
         self.words = Index(words or ["<start>", "<number>"])
         tokens, lengths = array("i"), []
         for line in batch.lines:
-            line_terms = terms(line)
+            line_terms = batch.schema.line_terms(line)
             tokens.extend(map(self.words.__getitem__, line_terms))
             lengths.append(len(line_terms))
         self.is_number = np.array([isinstance(word, float) for word in self.words])

@@ -56,13 +56,18 @@ class CorrectedScorer:
         evidence, explain_spelling = self._spelt(batch, words)
         self.frequencies = shared_frequencies(batch, self.frequencies)
 
-        lessons = batch.by_line() if len(batch.known) and len(batch.groups) < 2 * self.settings.folds else batch
+        # Confirmed links that share no spelling teach what the candidates cannot show, as when all lines have the same.
+        unspelt = evidence.features["cosine"][batch.answers == 1] == 0
+        is_taught = 2 * unspelt.sum() > len(unspelt)
+        lessons = batch.by_line() if is_taught and len(batch.groups) < 2 * self.settings.folds else batch
         sample = _affordable(lessons)
         if sample.sum() >= 2 * self.settings.folds:
             self.mixture = words.fit(lessons, sample, evidence.logits, self.settings, progress)
             words.apply(self.mixture, lessons, ~sample & ~lessons.shortlisted)
+            if is_taught:
+                words.validity = max(words.validity, len(unspelt) / (len(unspelt) + 2))
         probabilities = self.corrections.estimate(batch, evidence, words.validity)
-        if not self.trust:
+        if not (self.trust or self.corrections.answer_weights):
             self.mixture = None
         return self._scores(probabilities, explain_spelling, words)
 
@@ -103,7 +108,11 @@ def _affordable(batch: Batch) -> Mask:
     group_values = np.diff(starts(values[batch.records])[batch.candidate_starts])
     line_words = np.diff(batch.spelling.line_terms.indptr)[batch.line_numbers]
     work = np.bincount(batch.line_groups, line_words, len(batch.groups)) * group_values * ~batch.shortlisted
-    return (work > 0) & (np.cumsum(work) <= _MOST_WORK)
+    answered = np.isin(np.arange(len(work)), batch.line_groups[np.isin(batch.line_numbers, list(batch.known))])
+    order = np.argsort(~answered, kind="stable")
+    affordable = np.zeros(len(work), bool)
+    affordable[order] = np.cumsum(work[order]) <= _MOST_WORK
+    return affordable & (work > 0)
 
 
 def _text_terms(texts: tuple[tuple[str, str], ...]) -> int:
@@ -137,9 +146,7 @@ class _LearntWords:
         decoys = Corpus(part.rotated(half_way), part.learnt_facts, or_nothing=True)
         fitted = fit_mixture(corpus, decoys, start, _answers(corpus, part), settings, progress)
         self._keep(corpus, links, fitted.probabilities, fitted.explain)
-        # Confirmed links can teach what the candidates cannot show, as when every line has the same ones.
-        answered = int(np.sum(part.answers == 1))
-        self.validity = max(float(np.interp(fitted.wins, _WINS, (0, 1))), answered / (answered + 2))
+        self.validity = float(np.interp(fitted.wins, _WINS, (0, 1)))
         return fitted.mixture
 
     def apply(self, mixture: "Mixture", batch: Batch, groups: Mask) -> None:

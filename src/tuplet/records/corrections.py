@@ -73,7 +73,7 @@ class Corrections:
     threshold: float = 0.5
 
     def probabilities(self, batch: Batch, evidence: Evidence) -> Floats:
-        return sigmoid(self._with_answers(evidence, self._settled(Competition(batch), evidence)))
+        return sigmoid(self._with_answers(batch, evidence, self._settled(Competition(batch), evidence)))
 
     def estimate(self, batch: Batch, evidence: Evidence, validity: float) -> Floats:
         """Set every correction from these links, and give their probabilities.
@@ -93,8 +93,8 @@ class Corrections:
         logits = self._settled(competition, evidence)
 
         if batch.settled.any():
-            self.answer_weights = answer_weights(_answer_features(evidence, logits), logits, batch)
-        probabilities = sigmoid(self._with_answers(evidence, logits))
+            self.answer_weights = answer_weights(_answer_features(batch, evidence, logits), logits, batch)
+        probabilities = sigmoid(self._with_answers(batch, evidence, logits))
         self.threshold = _best_threshold(probabilities)
         return probabilities
 
@@ -130,16 +130,26 @@ class Corrections:
         linear = evidence.fit @ self.fit_weights
         return (1 - self.fit_share) * logits + self.fit_share * linear
 
-    def _with_answers(self, evidence: Evidence, logits: Floats) -> Floats:
-        features = _answer_features(evidence, logits) if self.answer_weights else {}
+    def _with_answers(self, batch: Batch, evidence: Evidence, logits: Floats) -> Floats:
+        features = _answer_features(batch, evidence, logits) if self.answer_weights else {}
         return logits + sum(weight * features[name] for name, weight in self.answer_weights.items())
 
 
-def _answer_features(evidence: Evidence, logits: Floats) -> dict[str, Floats]:
-    """All that is known of a link, on scales without long tails."""
-    features = {name: np.arcsinh(values) for name, values in evidence.features.items()}
-    learnt = np.nan_to_num(logit(evidence.learnt, _DOUBT))
-    return features | {"logit": logits, "scorer": evidence.logits, "mixture": learnt, BIAS: np.ones(len(logits))}
+def _answer_features(batch: Batch, evidence: Evidence, logits: Floats) -> dict[str, Floats]:
+    """All that is known of a link and of its line, on scales without long tails."""
+    probabilities, lines = sigmoid(logits), batch.link_lines
+    line_best = top_two(probabilities, lines)[0]
+    line_lengths = np.diff(batch.spelling.line_terms.indptr)[batch.line_numbers]
+    return {name: np.arcsinh(values) for name, values in evidence.features.items()} | {
+        "logit": logits,
+        "scorer": evidence.logits,
+        "mixture": np.nan_to_num(logit(evidence.learnt, _DOUBT)),
+        "is_best": (probabilities >= line_best).astype(float),
+        "line_best": line_best,
+        "line_links": np.log(np.bincount(lines, probabilities) + 0.1)[lines],
+        "line_length": np.log1p(line_lengths)[lines],
+        BIAS: np.ones(len(logits)),
+    }
 
 
 def _earned_trust(spelt: Floats, learnt: Floats) -> float:

@@ -25,7 +25,12 @@ def migrated(old: State) -> State:
         "ranker_options": {name: options[name] for name in ("rule", "together", "negatives", "C")},
         "training": options["training"],
         "data": [],
-        "schema": {"kinds": schema.kinds, "type_field": schema.type_field, "drop": options["drop"]},
+        "schema": {
+            "kinds": schema.kinds,
+            "type_field": schema.type_field,
+            "drop": options["drop"],
+            "first_edition": True,
+        },
         "model": _mixture(model, options["settings"]) if options["method"] == "mixture" else _ranker(model, schema),
         "parser": old["parser"] and _parser(old["parser"]),
     }
@@ -58,7 +63,7 @@ def _mixture(model: State, settings: State) -> State:
 
 def _ranker(model: State, schema: Schema) -> State:
     """Its pool held whole records, of which only the fields in use are kept."""
-    return model | {"pool": [tuple(schema.facts(record)) for record in model["pool"]], "first_edition": True}
+    return model | {"pool": [tuple(schema.facts(record)) for record in model["pool"]]}
 
 
 def _parser(parser: State) -> State:
@@ -74,7 +79,6 @@ def _parser(parser: State) -> State:
         },
         "copies": parser["copies"],
         "phrases": _phrases(parser),
-        "abstains": False,
     }
 
 

@@ -66,6 +66,7 @@ def write_aligner(path: str | os.PathLike[str], saved: SavedAligner) -> None:
             "type_field": schema.type_field,
             "drop": schema.drop,
             "learnt": schema.learnt,
+            "first_edition": schema.first_edition,
         },
         "model": _corrected_state(model) if isinstance(model, CorrectedScorer) else _ranked_state(model),
         "parser": saved.parser and _parser_state(saved.parser),
@@ -183,7 +184,6 @@ def _ranked_state(model: "Ranked | Any") -> State:
         "categorical": model.categorical,
         "pool": [(facts.type, facts.categories, facts.numbers, facts.texts) for facts in model.pool],
         "pool_counts": model.pool_counts,
-        "first_edition": model.first_edition,
     }
 
 
@@ -217,7 +217,6 @@ def _parser_state(parser: "Parser") -> State:
         },
         "copies": parser.copies,
         "phrases": parser.phrases,
-        "abstains": parser.abstains,
     }
 
 
@@ -232,4 +231,4 @@ def _parser(state: State) -> "Parser":
         )
         for kind, chain in state["chains"].items()
     }
-    return Parser(state["ngrams"], scorers, chains, state["copies"], state["phrases"], state["abstains"])
+    return Parser(state["ngrams"], scorers, chains, state["copies"], state["phrases"])

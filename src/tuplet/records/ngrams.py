@@ -24,8 +24,8 @@ def placed_ngrams(line_terms: Sequence[Term]) -> list[tuple[int, int, str]]:
     return [(at, size, " ".join(words[at : at + size])) for size in (1, 2, 3) for at in range(len(words) - size + 1)]
 
 
-def ngrams(line: str) -> set[str]:
-    return {gram for _, _, gram in placed_ngrams(terms(line))}
+def ngrams(line_terms: Sequence[Term]) -> set[str]:
+    return {gram for _, _, gram in placed_ngrams(line_terms)}
 
 
 def commonest(rows: Iterable[Iterable[Any]], most: int) -> list[Any]:
@@ -38,7 +38,7 @@ def shared_ngrams(lines: Sequence[str], texts: Iterable[int], most: int, public:
     """The commonest n-grams that two texts or more have, or that are `public`. `texts` gives each line's text."""
     by_text: dict[int, set[str]] = defaultdict(set)
     for line, text in zip(lines, texts, strict=True):
-        by_text[text] |= ngrams(line)
+        by_text[text] |= ngrams(terms(line))
     counts = Counter(gram for grams in by_text.values() for gram in grams)
     shared = [gram for gram, count in counts.items() if count > 1 or gram in public or gram == LINE_START]
     return sorted(shared, key=lambda gram: (-counts[gram], gram))[:most]

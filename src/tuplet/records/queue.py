@@ -10,8 +10,8 @@ from tuplet.records.results import Alignment
 def teaching_order(alignments: Iterable[Alignment], seed: int = 0) -> list[int]:
     """The lines' positions, those first whose answers would teach most.
 
-    They are drawn in proportion to the square of their doubt, Σ p(1 − p). The most doubtful alone would be too alike.
+    They are drawn in proportion to their doubt, Σ p(1 − p). The most doubtful alone would be too alike.
     """
     doubts = np.array([sum(c["probability"] * (1 - c["probability"]) for c in a["candidates"]) for a in alignments])
-    waits = np.random.default_rng(seed).exponential(size=len(doubts)) / (doubts**2 + 1e-12)
+    waits = np.random.default_rng(seed).exponential(size=len(doubts)) / (doubts + 1e-12)
     return np.argsort(waits).tolist()

@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tuplet.records.scenario import Record
+from tuplet.text import first_terms
 from tuplet.text.numbers import read_number
+from tuplet.text.terms import Term, terms
 
 TYPE = "type"
 CATEGORY, NUMBER, TEXT = "category", "number", "text"
@@ -73,6 +75,13 @@ class Schema:
     type_field: str = TYPE
     drop: Mapping[str, Any] = field(default_factory=dict)  # records with any of these values are no candidates
     learnt: list[str] | None = None  # of very wide records, the only fields whose words are learnt
+    first_edition: bool = False  # whether 0.1.0 saved the model, which then reads words as that did
+
+    def line_terms(self, line: str) -> tuple[Term, ...]:
+        return first_terms.line_terms(line) if self.first_edition else terms(line)
+
+    def value_terms(self, value: str) -> tuple[Term, ...]:
+        return first_terms.value_terms(value) if self.first_edition else terms(value)
 
     def drops(self, record: Record) -> bool:
         return any(str(record.get(name)) == str(value) for name, value in self.drop.items())

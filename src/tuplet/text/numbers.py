@@ -7,6 +7,7 @@ point is always the decimal mark. Where both occur, the last one is.
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 
 MOST_DIGITS = 15  # a longer run of digits is a code, which a float would not hold exactly
 CURRENCIES = "$€£¥₹₩₽₺₪"
@@ -76,7 +77,7 @@ def read_spelt_numbers(terms: Sequence[str | float]) -> list[str | float]:
     """The terms, with one float for each of "twenty one", "1.2 million" and "two hundred and six"."""
     read: list[str | float] = []
     room = 0.0  # a spelt number goes on with words worth less than this
-    for term, following in zip(terms, [*terms[1:], ""], strict=True):
+    for term, following in pairwise([*terms, ""]):
         previous = read[-1] if read else ""
         if term == "and" and room >= 100 and following in SMALL_NUMBERS:
             continue

@@ -12,12 +12,12 @@ Term = str | float
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character is a term.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 # \w leaves out the vowel signs of Indic scripts, which are marks.
-_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
+LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 _TERM = re.compile(
     rf"""(?P<verbatim>\d\d:\d\d(?::\d\d)? | \d+(?:\.\d+){{2,}}(?<!\.\d{{3}})(?!\d) | \d{{{MOST_DIGITS + 1},}}
-                      | \d+[a-z]+\d{_LETTER}*)
+                      | \d+[a-z]+\d{LETTER}*)
        | (?P<minus>(?<![\w)%])-[{CURRENCIES}]?)? (?P<number>{NUMERAL} | (?<![\w.])\.\d+) (?:(?:st|nd|rd|th)\b)?
-       | (?P<word>{_LETTER}+ | [{UNSPACED}] | [%°{CURRENCIES}])""",
+       | (?P<word>{LETTER}+ | [{UNSPACED}] | [%°{CURRENCIES}])""",
     re.VERBOSE,
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -35,8 +35,7 @@ def terms(text: str) -> tuple[Term, ...]:
     "badPass" is two words, "KX-TGA670B" is "kxtga670b", "6:40 pm" is "18:40", and "8,50" is 8.5.
     """
     if not text.isascii():
-        text = unicodedata.normalize("NFKD", _THIN_SPACE_IN_A_NUMBER.sub("", text))
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", text)).replace("−", "-").replace("‐", "-")
+        text = without_accents(_THIN_SPACE_IN_A_NUMBER.sub("", text))
     if "," in text:
         text = _SPACED_AMOUNT.sub(lambda match: match[0].replace(" ", ""), text)
     found: list[Term] = []
@@ -45,6 +44,12 @@ def terms(text: str) -> tuple[Term, ...]:
     if not NUMBER_WORDS.isdisjoint(found):
         found = read_spelt_numbers(found)
     return tuple(found)
+
+
+def without_accents(text: str) -> str:
+    """And with plain forms for full-width characters, minus signs and hyphens."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).replace("−", "-").replace("‐", "-")
 
 
 @lru_cache(maxsize=200_000)

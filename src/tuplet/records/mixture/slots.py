@@ -159,7 +159,9 @@ class Slots:
         """For each cell of a copy, the chance of its word: the mean of its likeness to the value's terms."""
         words, names = Index(corpus.words), list(self.slots)
         used, slot = np.unique(self.cell_slots, return_inverse=True)
-        spelt = [terms(names[number][1])[:_MOST_TERMS] if names[number][0] == COPY else () for number in used]
+        spelt = [
+            corpus.value_terms(names[number][1])[:_MOST_TERMS] if names[number][0] == COPY else () for number in used
+        ]
         lengths = np.array([len(found) for found in spelt], dtype=np.int64)
         flat = np.array([words[term] for found in spelt for term in found], dtype=np.int64)
         owners = np.repeat(np.arange(len(slot)), lengths[slot])

@@ -15,10 +15,12 @@ from tuplet.core.arrays import Floats, Ints, Mask, Matrix
 from tuplet.core.potentials import Potentials
 from tuplet.records.ngrams import LINE_START, gram_of, indicators, ngrams
 from tuplet.records.parser.phrases import Phrases
-from tuplet.text.terms import terms
+from tuplet.records.schema import Schema
+from tuplet.text.terms import Term
 
 ABSENT = ""  # the label of a field that a record lacks
 
+Line = Sequence[Term]
 Field = str | None  # None stands for the type
 
 
@@ -47,18 +49,18 @@ class Parser:
     chains: dict[str, TypeChain]  # by type
     copies: dict[tuple[str, str | int], str]  # (type, what precedes a number): the field that the number fills
     phrases: Phrases
-    abstains: bool = True  # whether it may say that a line has no record
 
-    def parse(self, lines: Sequence[str], k: int, type_field: str) -> list[list[dict[str, Any]]]:
+    def parse(self, texts: Sequence[str], k: int, schema: Schema) -> list[list[dict[str, Any]]]:
+        lines = list(map(schema.line_terms, texts))
         scores = self.scores(indicators(map(ngrams, lines), self.ngrams), self.scorers)
-        wanted = np.array([bool(terms(line)) for line in lines])
-        if self.abstains:
+        wanted = np.array([bool(line) for line in lines])
+        if not schema.first_edition:  # which always gave a record
             wanted &= self._is_about_a_record(lines, scores)
         parsed = []
         for line, options in zip(lines, self._best(scores, wanted, k), strict=True):
             records = []
             for log_probability, kind, values in options:
-                record = ({type_field: kind} if kind else {}) | values | self._numbers(kind, line)
+                record = ({schema.type_field: kind} if kind else {}) | values | self._numbers(kind, line)
                 records.append({"probability": float(f"{np.exp(log_probability):.4g}"), "record": record})
             parsed.append(records)
         return parsed
@@ -72,7 +74,7 @@ class Parser:
             scores[field] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
         return scores
 
-    def _is_about_a_record(self, lines: Sequence[str], scores: dict[Field, Floats]) -> Mask:
+    def _is_about_a_record(self, lines: Sequence[Line], scores: dict[Field, Floats]) -> Mask:
         """A line is, if its words go a third of the way to making some value certain, from what a blank line gives.
 
         Where they name no value, most of its words must be those of lines that had a record.
@@ -123,7 +125,7 @@ class Parser:
             for line_paths, line_logs in zip(paths.tolist(), logs.tolist(), strict=True)
         ]
 
-    def _numbers(self, kind: str, line: str) -> dict[str, float]:
+    def _numbers(self, kind: str, line: Line) -> dict[str, float]:
         numbers: dict[str, float] = {}
         for before, number in numbers_in(line):
             if field := self.copies.get((kind, before)):
@@ -131,12 +133,12 @@ class Parser:
         return numbers
 
 
-def _familiar_share(line: str, vocabulary: set[str]) -> float:
-    words = [term for term in terms(line) if isinstance(term, str)]
+def _familiar_share(line: Line, vocabulary: set[str]) -> float:
+    words = [term for term in line if isinstance(term, str)]
     return sum(gram_of(word) in vocabulary for word in words) / max(len(words), 1)
 
 
-def numbers_in(line: str) -> list[tuple[str | int, float]]:
+def numbers_in(line: Line) -> list[tuple[str | int, float]]:
     """Each number, with the word before it, or 0 after another number."""
-    pairs = pairwise([LINE_START, *terms(line)])
+    pairs = pairwise([LINE_START, *line])
     return [(before if isinstance(before, str) else 0, term) for before, term in pairs if isinstance(term, float)]

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from tuplet.records.ngrams import LINE_START, indicators, ngrams
 from tuplet.records.schema import Facts
+from tuplet.text.terms import terms
 
 Phrases = dict[str | None, dict[str, list[str]]]  # by field, where None stands for the type, and by value
 
@@ -30,7 +31,7 @@ def telling_phrases(
         for field, value in [(None, facts.type), *facts.categories]:
             rows_by_value[field, value].add(row)
     grams = [gram for gram in grams if not (gram.startswith(LINE_START) or _TOO_SHORT.fullmatch(gram))]
-    X = indicators((ngrams(line) for _, line in rows), grams)
+    X = indicators((ngrams(terms(line)) for _, line in rows), grams)
     totals = X.sum(axis=0)
     phrases: Phrases = {}
     for (field, value), own in sorted(rows_by_value.items(), key=lambda item: -len(item[1])):

@@ -33,7 +33,7 @@ def fit_parser(examples: Examples, progress: Progress) -> Parser:
     grams = shared_ngrams(lines, examples.texts(), _MOST_WEIGHTS // 10, public=value_words)
     phrases = telling_phrases(lines, examples.texts(), records, grams)
     parser = Parser(grams, scorers={}, chains={}, copies=_copies(lines, records, set(grams)), phrases=phrases)
-    X = indicators(map(ngrams, lines), grams)
+    X = indicators((ngrams(terms(line)) for line in lines), grams)
 
     rows_by_type: dict[str, list[int]] = defaultdict(list)
     for row, facts in enumerate(records):
@@ -118,7 +118,7 @@ def _copies(lines: Sequence[str], records: Sequence[Facts], words: Container[str
     seen: Counter[tuple[str, str | int]] = Counter()
     hits: Counter[tuple[str, str | int, str]] = Counter()
     for line, facts in zip(lines, records, strict=True):
-        for before, number in numbers_in(line) if facts.numbers else []:
+        for before, number in numbers_in(terms(line)) if facts.numbers else []:
             if isinstance(before, str) and before not in words:
                 continue
             seen[facts.type, before] += 1

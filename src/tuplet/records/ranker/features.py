@@ -52,7 +52,7 @@ class PairFeatures:
 
         words = Index(corpus.words)
         spelt = [
-            [[words[term] for value in values(facts) for term in terms(value)] for facts in corpus.facts]
+            [[words[term] for value in values(facts) for term in corpus.value_terms(value)] for facts in corpus.facts]
             for values in (
                 lambda facts: [facts.type],
                 lambda facts: [v for _, v in facts.categories + facts.texts + facts.codes],

@@ -38,7 +38,6 @@ class Ranked:
     categorical: list[str] = field(default_factory=list)
     pool: list[Facts] = field(default_factory=list)  # training records, to draw rivals from
     pool_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    first_edition: bool = False  # as in 0.1.0: rivals are drawn for the lines in the order of the file
 
     wide = WIDEST
     threshold = None
@@ -73,7 +72,7 @@ class Ranked:
         ranker = copy(self.ranker)
         ranker.label_vectors = indicators(map(record_keys, corpus.facts), self.record_keys)
         ranker.classes_ = np.arange(len(corpus.facts))
-        X = indicators(map(ngrams, batch.lines), self.ngrams)
+        X = indicators((ngrams(batch.schema.line_terms(line)) for line in batch.lines), self.ngrams)
         return ranker, X, PairFeatures(corpus, self.numeric, self.categorical)
 
     def score(self, batch: Batch) -> Scores:
@@ -101,7 +100,7 @@ class Ranked:
     def _rivals(self, batch: Batch) -> tuple[Ints, Ints]:
         """Lines, and places in the pool. A line's draws follow from its own text."""
         counts = np.ceil(np.diff(batch.link_starts) * self.ranker.negatives).astype(np.int64)
-        if self.first_edition:
+        if batch.schema.first_edition:  # which drew for the lines in the order of the file
             order = np.argsort(batch.line_numbers)
             lines = np.repeat(order, counts[order])
             draws: Floats = np.random.default_rng(self.ranker.random_state).random(len(lines))
