@@ -12,6 +12,7 @@ PARTS = {
     **dict.fromkeys(["unseen_tables", "answers"], "unseen_tables"),
     **dict.fromkeys(["whole_catalogue", "wide_tables"], "large_tables"),
     "partial_labels": "partial_labels",
+    "reviewing": "reviewing",
     **dict.fromkeys(["gradient", "nuclear", "decoding", "arank_speed"], "core_speed"),
     **dict.fromkeys(["approximations", "extracting", "training", "aligning", "start_up"], "command_speed"),
     "annotating": "encoder_speed",

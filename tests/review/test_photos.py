@@ -46,18 +46,24 @@ def test_answers_by_keyboard_survive_a_reload_a_second_tab_and_a_kill(review, op
 
     expect(other.locator(".labels").first).to_have_text(f"{HOSTILE} · sofa")
     other.locator(".photo").first.click()
+    other.get_by_label("Type the predicate").click()
+    other.keyboard.type("purr")
     other.get_by_label("Reject sofa").click()
-    expect(other.locator("#viewer .status")).to_contain_text("Saved")
+    expect(other.locator("#viewer .status")).to_contain_text("Saved · cat0.jpg: not locative")
     process.kill()
     process.wait()
-    assert answers()["cat0.jpg"] == {"actor": HOSTILE, "not": {"predicate": "sleep", "locative": "sofa"}}
+    assert answers()["cat0.jpg"] == {
+        "actor": HOSTILE,
+        "predicate": "purr",
+        "not": {"predicate": "sleep", "locative": "sofa"},
+    }
     other.get_by_label("Accept sofa").click()
     expect(other.locator("#viewer .status")).to_contain_text("Tuplet has stopped")
     expect(other.get_by_label("Accept sofa")).to_have_attribute("aria-pressed", "false")
 
     again = open_page(review("photos", "-m", model)[1])
     again.get_by_role("button", name="Answered 3").click()
-    expect(again.locator(".labels")).to_have_text([HOSTILE, "cat · sofa", "sleep · cat · sofa"])
+    expect(again.locator(".labels")).to_have_text([f"purr · {HOSTILE}", "cat · sofa", "sleep · cat · sofa"])
 
 
 def test_search_select_learn_and_train(review, open_page, press, run, crop, tmp_path):

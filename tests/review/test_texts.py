@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from tuplet import load
+from tuplet.progress import SILENT
 from tuplet.review.finding import WordIndex
+from tuplet.review.text_library import Texts
+from tuplet.review.texts import TextSession
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 BAKERY = EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
@@ -70,12 +74,25 @@ def test_learn_moves_other_lines_and_saves_a_model(review, open_page, press, run
     expect(page.locator("#verdict")).to_contain_text("Before learning")
     expect(page.locator(".candidate.chosen")).to_contain_text(["flight"])
     expect(page.locator("#learnt")).to_contain_text("The model is in")
-    results = map(json.loads, run("align", "s.jsonl", "--known", "mine/a.jsonl").stdout.splitlines())
+    results = map(json.loads, run("align", "s.jsonl", "-m", "mine/a.safetensors").stdout.splitlines())
     assert sum(result["aligned"] == [1] for result in results) > 140
     assert "s.jsonl" in run("inspect", "mine/a.safetensors").stdout
 
     press(page, "/", *"oslo", "Enter")
     expect(page.locator("#about")).to_have_text("1 of 20 lines")
+
+
+def test_answers_teach_a_new_aligner_in_place_of_a_saved_one(run, tmp_path):
+    options = {"time": "time", "before": "30m"}
+    run("align", *BAKERY, "--save", "saved")
+    texts = Texts([BAKERY[0]], BAKERY[2], options | {"model": "saved"}, SILENT)
+    session = TextSession(texts, tmp_path / "a.jsonl", SILENT)
+    session.answer({"numbers": [3], "aligned": []})
+    assert "a new one" in session.refit(session.answers.read(), SILENT).summary
+    session.save_model()
+    assert load("a.safetensors").data == ["notes.csv", "events.csv"]
+    session.answers.undo()
+    assert session.items([3])[0]["aligned"] == ["4"]
 
 
 def test_whole_words_are_found_before_their_starts():

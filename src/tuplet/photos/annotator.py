@@ -112,7 +112,7 @@ class Annotator:
         if not 1 <= k <= MAX_K:
             raise InputError(f"k is {k}, and must be from 1 to {MAX_K:,}.")
         found, fixed = find_photos(photos, exclude)[:limit], by_field(given, self.model.fields)
-        answered = read_answers(answers, found, self.model.fields)
+        answered = read_answers(answers, found, self.model.fields, self.progress)
         model, masks = self._knowing(fixed), {}
         for name, words in fixed.items():
             field = model.fields[name]
@@ -146,7 +146,7 @@ class Annotator:
         if k < 1:
             raise InputError(f"k is {k}, and must be 1 or more.")
         found = find_photos(photos, exclude)
-        answered = read_answers(answers, found, self.model.fields)
+        answered = read_answers(answers, found, self.model.fields, self.progress)
         like, in_fields = as_list(like or ()), by_field({**(where or {}), **roles}, self.model.fields)
         model, query = self.query(in_fields, text, [_vector_of(self.encoder, path) for path in like], without)
         encoded = batched(self._run(partial(_vectors, self.encoder), found), _SEARCHED)

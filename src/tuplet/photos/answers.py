@@ -20,6 +20,7 @@ from tuplet.photos.fields import EMPTY
 from tuplet.photos.files.finding import NameMatcher
 from tuplet.photos.labelling import Labelling, ScoredLabel, ScoredTuple
 from tuplet.photos.training.tuple_files import Written, read_tuples, written_in
+from tuplet.progress import SILENT, Progress
 
 AnswerRows: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
@@ -124,12 +125,12 @@ class Answer:
 
 
 def read_answers(
-    rows: AnswerRows | None, photos: Sequence[str], fields: Collection[str], encoding: str = "utf-8-sig"
+    rows: AnswerRows | None, photos: Sequence[str], fields: Collection[str], progress: Progress = SILENT
 ) -> dict[str, Answer]:
     """The answers for those of `photos` that have one, from a file or from dicts."""
     if isinstance(rows, str | os.PathLike):
         # Undoing the only answer leaves an empty file.
-        said = read_tuples(rows, encoding=encoding) if Path(rows).stat().st_size else []
+        said = read_tuples(rows) if Path(rows).stat().st_size else []
     else:
         said = [written for row in rows or () for written in written_in(row, "image")]
     photo_named = PhotoNames(photos)
@@ -139,6 +140,8 @@ def read_answers(
         if photo is not None:
             answers[photo].add(written)
             answers[photo].check_fields(fields, written.image)
+    if said and not answers:
+        progress.note(f"No answer is for one of these photos. The first is for {said[0].image}.")
     return {photo: answer for photo, answer in answers.items() if answer}
 
 

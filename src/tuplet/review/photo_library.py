@@ -1,8 +1,10 @@
 """The photos under review, with their vectors in memory. All that review asks of the photo model is here."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import compress
+from importlib import import_module
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +12,18 @@ import numpy as np
 
 from tuplet.core.arrays import Floats, Ints
 from tuplet.errors import InputError
-from tuplet.parallel.maps import batched
+from tuplet.parallel.maps import batched, ordered_map
 from tuplet.photos import layouts
 from tuplet.photos.annotator import Annotator
 from tuplet.photos.answered_search import answered_matches
 from tuplet.photos.answers import Answer
 from tuplet.photos.labelling import Labelling
+from tuplet.photos.search import Match
 from tuplet.progress import Progress
+from tuplet.text.lemmas import verb_lemma
 
 _LABELLED_AT_ONCE, _SEARCHED_AT_ONCE = 256, 4096
+_PER_THREAD = 12_000  # photos that are worth another thread in a search
 
 
 class Question(NamedTuple):
@@ -57,6 +62,11 @@ class Library:
             self.done = number + 1
             self._console.update("Reading photos", self.done, len(self.photos))
 
+    def warm_up(self) -> None:
+        """Load now what the first search and the first Learn would wait for."""
+        verb_lemma("running")
+        import_module("tuplet.photos.training.plan")
+
     def resume(self, path: Path) -> bool:
         """Use a model that was learnt earlier, if it fits these vectors and fields."""
         learnt = self._new_annotator(path, progress=self._console)
@@ -73,6 +83,9 @@ class Library:
     def vocabulary(self) -> dict[str, list[str]]:
         return {name: field.labels for name, field in self.annotator.model.fields.items()}
 
+    def open_text_tower(self) -> None:
+        self.annotator.encoder.open_text_tower()
+
     def search(self, question: Question, answers: Mapping[int, Answer], k: int) -> tuple[str, dict[int, float]]:
         """What was asked, in words, and the best photos' probabilities."""
         if not self.has_vector[question.like].all():
@@ -82,7 +95,14 @@ class Library:
         like = [self.photos[number] for number in question.like]
         asked = layouts.question(question.where, texts, like, question.without)
         by_name = {self.photos[number]: answer for number, answer in answers.items()}
-        matches = answered_matches(model, query, self._batches(), k, by_name)
+
+        def search_part(starts: Ints) -> list[Match]:
+            return answered_matches(model, query, self._batches(starts), k, by_name)
+
+        starts = np.arange(0, self.done, _SEARCHED_AT_ONCE)
+        threads = min(os.cpu_count() or 1, 1 + self.done // _PER_THREAD)
+        parts = ordered_map(search_part, np.array_split(starts, threads), threads, threads)
+        matches = sorted(chain.from_iterable(parts), key=lambda match: -match["probability"])[:k]
         return asked, {self.numbers[match["image"]]: match["probability"] for match in matches}
 
     def learn(self, answers: Mapping[int, Answer], progress: Progress) -> Annotator:
@@ -92,8 +112,8 @@ class Library:
         start = "auto" if self._is_built_in else self._first
         return learnt.fit([row["image"] for row in rows], captions=[], tuples=rows, start=start)
 
-    def _batches(self) -> Iterator[tuple[list[str], Floats]]:
-        for start in range(0, self.done, _SEARCHED_AT_ONCE):
+    def _batches(self, starts: Ints) -> Iterator[tuple[list[str], Floats]]:
+        for start in starts.tolist():
             rows = slice(start, start + _SEARCHED_AT_ONCE)
             names, vectors, kept = self.photos[rows], self.vectors[rows], self.has_vector[rows].copy()
             if kept.all():

@@ -17,7 +17,7 @@ from tuplet.progress import Progress
 from tuplet.review.answers_file import Answers, AnswersFile, Row
 from tuplet.review.photo_library import Library, Question
 from tuplet.review.photo_queue import most_telling
-from tuplet.review.session import File, Json, Learnt, Session, counted, text_of
+from tuplet.review.session import File, Json, Learnt, Routes, Session, counted, text_of
 
 MAX_LABEL = 100  # characters
 MAX_SELECTION = 5000
@@ -43,9 +43,13 @@ class PhotoSession(Session):
 
     def prepare(self) -> None:
         self.library.encode()
+        self.library.warm_up()
 
     def settings(self) -> Json:
         return super().settings() | {"fields": self._fields, "vocabulary": self.library.vocabulary()}
+
+    def routes(self) -> Routes:
+        return super().routes() | {"expect-sentence": lambda _: self.library.open_text_tower()}
 
     def state(self) -> Json:
         return super().state() | {"read": self.library.done}

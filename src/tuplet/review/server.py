@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from flask import Blueprint, Flask, Response, abort, request
+from threadpoolctl import threadpool_limits
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
@@ -110,7 +111,8 @@ def serving(session: Session, port: int = 0) -> Iterator[str]:
         raise InputError(
             f"Port {port} cannot be used: {error.strerror}. Leave --port out to take a free one."
         ) from error
-    with listener:
+    # Requests, Learn, the encoder and the browser share the cores, and BLAS's threads stall when they must share.
+    with listener, threadpool_limits(1, "blas"):
         port = listener.getsockname()[1]
         secret = secrets.token_urlsafe(18)
         app = make_app(session, secret, port)

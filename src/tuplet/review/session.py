@@ -11,6 +11,7 @@ from tuplet.progress import Progress
 from tuplet.review.answers_file import Answers, AnswersFile
 
 Json = dict[str, Any]
+Routes = dict[str, Callable[[Json], Json | None]]
 
 
 class Learnt(NamedTuple):
@@ -88,7 +89,7 @@ class Session(ABC):
     def settings(self) -> Json:
         return {"noun": self.noun, "answers": self.answers.path.name}
 
-    def routes(self) -> dict[str, Callable[[Json], Json | None]]:
+    def routes(self) -> Routes:
         """By name, the functions that the page may call."""
         return {
             "state": lambda _: None,

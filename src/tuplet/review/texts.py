@@ -15,7 +15,7 @@ from tuplet.records.results import Alignment, Candidate
 from tuplet.results.files import write_results
 from tuplet.review.answers_file import Answers, AnswersFile, Row
 from tuplet.review.finding import WordIndex
-from tuplet.review.session import File, Json, Learnt, Session, counted, text_of
+from tuplet.review.session import File, Json, Learnt, Routes, Session, counted, text_of
 from tuplet.review.text_library import Guesses, Texts
 
 _OFFERED = 30  # candidates of a line, beside those that it is linked to
@@ -74,7 +74,7 @@ class TextSession(Session):
     def search(self, request: Json) -> Json:
         return {"numbers": list(self._index.find(text_of(request, "search")))}
 
-    def routes(self) -> dict[str, Any]:
+    def routes(self) -> Routes:
         return super().routes() | {"records": self._find_records}
 
     def answer(self, request: Json) -> None:

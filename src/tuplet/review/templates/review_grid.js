@@ -126,6 +126,14 @@ byId("asking").onsubmit = (event) => {
   go({ ...Object.fromEntries(questions.map((box) => [box.name, box.value.trim()])), like: view.values.getAll("like") });
 };
 
+// The network that reads sentences takes seconds to load, so it starts as the second word is typed.
+let expectedFor = null; // the model
+byId("search").oninput = () => {
+  if (expectedFor === state.fits || !byId("search").value.trim().includes(" ")) return;
+  expectedFor = state.fits;
+  call("expect-sentence").catch(complain);
+};
+
 function describeList() {
   const shown = counted(list.numbers.length, "photo");
   const [some, none] = {

@@ -14,7 +14,9 @@ async function step(by) {
 
 const closeViewer = () => view.set({ at: "" }, { replace: true });
 const viewer = new Viewer(inTurn(step), inTurn(closeViewer));
-const answerOpen = (action, more = {}) => save({ action, numbers: [openNumber()], fits: state.fits, ...more });
+async function answerOpen(action, more = {}) {
+  if (openNumber() !== undefined) await save({ action, numbers: [openNumber()], fits: state.fits, ...more });
+}
 
 const confirmOpen = inTurn(async () => {
   await answerOpen("confirm");
@@ -35,9 +37,14 @@ const sections = new Map(settings.fields.map((field, place) => {
     if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
     event.preventDefault();
     event.stopPropagation();
-    const label = event.key === "Enter" ? box.value.trim() : "";
-    box.value = "";
+    if (event.key === "Escape") box.value = "";
     byId("panel").focus({ preventScroll: true });
+  };
+  // Leaving the box gives the label, or a click on Accept would lose it. A switch to another window does not.
+  box.onblur = () => {
+    if (document.activeElement === box) return;
+    const label = box.value.trim();
+    box.value = "";
     if (label) inTurn(() => answerOpen("accept", { field, label }))();
   };
   const none = make("button", { title: `This photo has no ${field}`, onclick: inTurn(() => toggleEmpty(field)) }, "None");
@@ -77,10 +84,7 @@ function drawRow(row) {
 function drawViewer() {
   const photo = photos.get(openNumber());
   if (!photo) return;
-  if (viewer.image !== photo.image) {
-    current = null;
-    sections.forEach(({ box }) => box === document.activeElement || (box.value = "")); // one may be typed ahead
-  }
+  if (viewer.image !== photo.image) current = null;
   const sources = ["small", "large"].map((size) => pictureOf(photo.number, size));
   viewer.show(photo, openPlace(), list.numbers.length, sources, pictureOf(photo.number, "full"));
   const change = photo.change && "Learning changed it: " + photo.change;
