@@ -13,7 +13,7 @@ _FILLER = {
         """wear look hold stand sit dress take fill cover top watch stare face pose park hang lay lie lean rest show
         display surround line move pass travel stop wait pull put turn reach seat do have be""".split()
     ),
-    "actor": lexicon.COLOURS | frozenset("top trick slice group air outfit".split()),
+    "actor": lexicon.COLOURS | frozenset("top trick slice group air outfit adult".split()),
     "locative": frozenset("air ground outside inside outdoors indoors wall floor corner side midair".split()),
 }
 # Not the same, but too alike to stand side by side.
@@ -21,7 +21,9 @@ _ALIKE = """person, people; child, kid, toddler, baby; street, road, roadway; oc
     mountain, hill, hillside, mountainside; field, grass, pasture; path, trail; airplane, plane, jet, airliner;
     computer, laptop; table, desk; room, living room; ski, skiing; skateboard, skateboarding, skate; board, surfboard;
     board, skateboard; board, snowboard; jump, leap; skateboarder, skater; food, meal; track, railroad; pool, water;
-    lake, water; river, water; dog, puppy; cat, kitten; game, match"""
+    lake, water; river, water; dog, puppy; cat, kitten; game, match; police, policeman, officer; pan, skillet;
+    bookshelf, bookcase, shelf; statue, sculpture; insect, bug; boat, sailboat; blanket, comforter; plant, bush;
+    bull, cow; violin, viol, viola; art, artwork; oven, stove"""
 _NEAR = [frozenset(" ".join(word.split()) for word in words.split(",")) for words in _ALIKE.split(";")]
 
 

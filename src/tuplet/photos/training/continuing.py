@@ -36,7 +36,7 @@ _RIDGE_PER_PHOTO = 0.003
 _CAPTION_RIDGES, _CORRECTION_RIDGES, _DENIAL_RIDGES = (1.0, 10.0), (0.003, 0.3), (0.003, 0.1)
 _LINK_RIDGE, _BIAS_RIDGE = 300.0, 200.0
 _FLOOR = 3e-3  # the variance that directions are whitened down to
-_INHERITED, _HANDICAP = 0.7, 3.0  # see `_with_heirs`
+_INHERITED, _HANDICAP = 0.9, 2.0  # see `_with_heirs`
 _MOST_EXACT = 2e7  # photos × labels. Past this the fit is by minibatches.
 _TOLERANCE, _MOST_STEPS, _PASSES = 0.001, 100, 3
 
