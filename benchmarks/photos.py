@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import common, flickr
 from benchmarks.common import Score, cells, data, size
+from benchmarks.everyday_scores import vectors_of
 from benchmarks.flickr import Scores, Training, answers, gold, gold_triples, siglip, tuned
 from benchmarks.non_photos import write_non_photos
 from benchmarks.photo_peers import PEERS, probe_scores
@@ -20,7 +21,7 @@ from tuplet.baselines import DependencyExtractor
 from tuplet.evaluation.tuples import triples
 from tuplet.photos.fields import FIELDS
 from tuplet.photos.prompts import centred, text_vectors
-from tuplet.photos.search import Query, Scorer, in_roles
+from tuplet.photos.search import Query, Scorer, in_roles, is_tacit
 from tuplet.photos.wording import with_labels
 
 HEADLINE = ("Precision", "Recall", "hit@5")
@@ -123,10 +124,10 @@ def ranking_rows(title, queries, systems):
     ]
 
 
-def by_model(model, query):
+def by_model(model, query, vectors=None):
     words = {name: [label] for name, label in query.items()}
-    model = with_labels(model, words, embed)
-    return Scorer(model, Query(roles=in_roles(model, words)))(siglip(gold()[0]))
+    model = with_labels(model, {name: some for name, some in words.items() if not is_tacit(model, name, *some)}, embed)
+    return Scorer(model, Query(roles=in_roles(model, words)))(siglip(gold()[0]) if vectors is None else vectors)
 
 
 def by_prompts(model, less_mean, query):
@@ -161,6 +162,7 @@ def rare_labels():
 
 
 def search():
+    vectors = vectors_of(data("flickr8k/photos") / name for name in gold()[0])  # as a user's would be encoded
     pairs = Counter(
         pair
         for truth in gold_triples()
@@ -174,7 +176,7 @@ def search():
         return templates["actor" not in query].format(doing=getInflection(query["predicate"], "VBG")[0], **query)
 
     def by_text(templates, query):
-        return siglip(gold()[0]) @ flickr.encoder().encode_text([phrase(templates, query)])[0]
+        return vectors @ flickr.encoder().encode_text([phrase(templates, query)])[0]
 
     phrasings = [
         ("{actor} {predicate}", "{predicate} {locative}"),
@@ -183,15 +185,13 @@ def search():
     ]
     flickr.encoder().encode_text([phrase(pair, query) for pair in phrasings for query in queries])  # all at once
     model = Annotator().model
-    systems = {"Tuplet": partial(by_model, model)}
+    systems = {"Tuplet": partial(by_model, model, vectors=vectors)}
     systems |= {f'SigLIP 2 text search, "{pair[0]}"': partial(by_text, pair) for pair in phrasings}
 
     dog, person = relevant({"actor": "dog"}), sum(relevant({"actor": w}) for w in ("man", "woman", "boy", "girl")) > 0
-    share = model.distributions(siglip(gold()[0])).marginals()[model.place("actor")][
-        :, model.fields["actor"].find("dog")
-    ]
+    share = model.distributions(vectors).marginals()[model.place("actor")][:, model.fields["actor"].find("dog")]
     kinds = {"A dog and no person": dog & ~person, "A dog and a person": dog & person, "No dog": ~dog}
-    chance = by_model(model, {"actor": "dog"})
+    chance = by_model(model, {"actor": "dog"}, vectors)
     company = [
         {"Actors in the gold": f"{name}, {rows.sum()} photos"}
         | cells({"Marginal of dog": Score.ratio(share[rows]), "Search's chance": Score.ratio(chance[rows])})

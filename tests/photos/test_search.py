@@ -73,6 +73,7 @@ def found(samples, **query):
         ({"text": "animal"}, "chelsea.png"),
         ({"text": "field"}, "camera.png"),
         ({"actor": "person", "without": "woman", "text": "black and white"}, "camera.png"),
+        ({"predicate": "is", "actor": "cat"}, "chelsea.png"),
         ({"actor": "cosmonauts"}, "astronaut.png"),
     ],
 )

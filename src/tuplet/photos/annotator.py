@@ -23,7 +23,7 @@ from tuplet.photos.files.finding import find_photos
 from tuplet.photos.labelling import Labelling
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import text_vectors
-from tuplet.photos.search import Match, Query, in_any_role, in_roles, labels_in
+from tuplet.photos.search import Match, Query, in_any_role, in_roles, is_tacit, labels_in
 from tuplet.photos.storage import built_in_model, from_file, open_model, to_file
 from tuplet.photos.wording import Words, by_field
 from tuplet.progress import SILENT, Progress
@@ -278,7 +278,8 @@ class Annotator:
             raise InputError(f"Ask by a text, by a photo that they are like, or by one field or more of {fields}.")
         nouns = "actor" if "actor" in self.model.fields else next(iter(self.model.fields))
         unknown = [word for word in unwanted if not in_any_role(self.model, word)]
-        model = self._knowing({**in_fields, nouns: [*in_fields.get(nouns, ()), *unknown]})
+        labels = {name: [w for w in some if not is_tacit(self.model, name, w)] for name, some in in_fields.items()}
+        model = self._knowing(labels | {nouns: [*labels.get(nouns, ()), *unknown]})
         words = {text: in_any_role(model, text) for text in texts}
         sentences = [text for text in texts if not words[text]]
         return model, Query(

@@ -20,6 +20,7 @@ from tuplet.core.chain import Chain
 from tuplet.photos.labelling import rounded
 from tuplet.photos.model import PhotoModel
 from tuplet.text import lexicon, tokens
+from tuplet.text.lemmas import verb_lemma
 
 _IF_UNCERTAIN = 0.1  # what is left of the chance that someone does something in a screenshot
 _KIND_WEIGHT = 0.2  # of a role's synonyms and kinds, so that the very word comes first
@@ -82,9 +83,19 @@ def labels_in(model: PhotoModel, sentence: str) -> list[Word]:
     return list(filter(None, found))
 
 
+def is_tacit(model: PhotoModel, name: str, word: str) -> bool:
+    """Whether the word is a verb such as "be", which the model learnt as the empty predicate."""
+    return name == "predicate" and model.fields[name].find(word) is None and verb_lemma(word) in lexicon.TACIT
+
+
 def in_roles(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> list[Role]:
     """What the words mean in the fields that they are given for. Two that mean the same count once."""
-    roles = [role for name in words for word in words[name] for role in in_any_role(model, word, [name])]
+    roles = []
+    for name, some in words.items():
+        for word in some:
+            roles += (
+                [Role(model.place(name), 0, (0,))] if is_tacit(model, name, word) else in_any_role(model, word, [name])
+            )
     return list({(role.t, role.classes): role for role in roles}.values())
 
 

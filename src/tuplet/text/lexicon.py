@@ -95,6 +95,7 @@ WORN = _words(
 BODY = _words(
     "hair beard mohawk mouth hand face head tongue arm leg back foot eye ear nose neck cheek shoulder knee lap tail"
 )
+TACIT = _words("be have see show picture")  # verbs that training reads as no predicate at all
 COLOURS = _words("red blue black white green yellow pink orange purple brown grey gray")
 BEARINGS = _words("background foreground front side left right center centre middle distance direction down up camera")
 

@@ -15,7 +15,7 @@ Labels = tuple[str | None, ...]  # in the order of the fields; None is unknown
 Example = dict[Labels, float]  # one photo's tuples, and their weights
 
 USELESS: dict[str, dict[str, Collection[str]]] = {
-    "predicate": {"say nothing": {"be", "have", "see", "show", "picture"}},
+    "predicate": {"say nothing": lexicon.TACIT},
     "actor": {"say nothing": lexicon.VAGUE},
     "patient": {"say nothing": lexicon.VAGUE},
     "locative": {
