@@ -44,6 +44,7 @@ STAND_INS, STAND_IN_WEIGHT = 12_000, 0.5
 COCO_WEIGHT = 2.0  # of a caption of a photo that has two. Flickr8k has far more, of far fewer kinds of thing.
 # Slope and intercept, chosen on COCO's dev photos.
 CALIBRATION = {"predicate": (1.07, 2.25), "actor": (1.08, 2.8), "locative": (1.15, 2.7)}
+ALIASES = {"predicate": {"do": "perform"}}  # as in "does a trick"
 RARE_OFFSET, MOST_OFFSET = -0.8, 1.3
 
 
@@ -172,7 +173,7 @@ def field(name, corpus, text, strength, mentions):
         if label != EMPTY and label not in lexicon.COLOURS  # whose mentions are not of the thing
     }
     text = np.vstack([np.zeros_like(text[:1]), text])
-    return Field(name, classes, list(classes), text, strength, CALIBRATION[name], {}, offsets)
+    return Field(name, classes, list(classes), text, strength, CALIBRATION[name], ALIASES.get(name, {}), offsets)
 
 
 def with_rare_labels(actors, rare, text, aliases, nouns):

@@ -24,6 +24,7 @@ from tuplet.text.lemmas import verb_lemma
 
 _IF_UNCERTAIN = 0.1  # what is left of the chance that someone does something in a screenshot
 _KIND_WEIGHT = 0.2  # of a role's synonyms and kinds, so that the very word comes first
+_BARE_DISCOUNT = 0.6  # of tuples with no predicate, which mostly just name a thing, and are no rival to who does what
 _RULED_OUT = 1 / 3  # the chance of an unwanted word, past which a photo is no match at all
 _USUAL_LABELS, _USUAL_SHARPNESS = 100, 30  # of each field, and of the soft maximum of their cosines
 _SENTENCE_SLOPE, _SENTENCE_MIDDLE = 60, 0.08
@@ -133,7 +134,7 @@ class Scorer:
         def in_any(word: Word) -> Floats:
             return np.max([self._chance(marginals, role) for role in word], axis=0)
 
-        chances = self._in_one_tuple(chain, log_partition)
+        chances = self._in_one_tuple(chain, log_partition, marginals)
         for role in self._query.roles:
             if sum(other.t == role.t for other in self._query.roles) > 1:
                 chances *= self._chance(marginals, role)
@@ -153,7 +154,7 @@ class Scorer:
         share = marginals[role.t][:, self._columns(role.t, role.classes)].sum(axis=1, dtype=float)
         return self._model.chain[role.t].chances(share, role.own)
 
-    def _in_one_tuple(self, chain: Chain, log_partition: Floats) -> Floats:
+    def _in_one_tuple(self, chain: Chain, log_partition: Floats, marginals: Sequence[Floats]) -> Floats:
         """The chance of a tuple that has one of the query's words in each field that it names."""
         if not (roles := self._query.roles):
             return np.ones(len(chain))
@@ -165,6 +166,9 @@ class Scorer:
         for t, some in weights.items():
             asked.unary[t] += np.log(list(some.values()))
         share = np.exp(asked.log_partition() - log_partition)
+        for t, some in weights.items():
+            if self._model.chain[t].name == "predicate" and len(weights) > 1 and 0 not in some:
+                share /= 1 - _BARE_DISCOUNT * marginals[t][:, 0]
         return np.mean([self._model.chain[role.t].chances(share, role.own) for role in roles], axis=0)
 
     def _by_sentence(self, vectors: Floats, sentence: Floats) -> Floats:

@@ -10,7 +10,6 @@ from tuplet.core.correction import Denials
 from tuplet.core.likelihood import UNKNOWN, Tuples
 from tuplet.photos import wording
 from tuplet.photos.fields import EMPTY
-from tuplet.photos.likely_tuples import LIKELY
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.training.archive import Archive, Denial
 from tuplet.photos.training.vocabulary import Example
@@ -18,7 +17,7 @@ from tuplet.photos.training.vocabulary import Example
 _CORRECTION_WEIGHT = 10.0  # of an answer that is news to the model, beside a caption's tuple
 _DENIAL_WEIGHT = 100.0  # of a "not", which must push a label far down: a tenth of the share is still a keyword
 _IN_PLAY = 0.003  # a class's marginal on some photo, past which the fit takes it into account
-_WELL_TAUGHT = 30  # photos
+_SAID, _SUBJECTS_SHARE = 0.3, 1 / 3  # a label's chance, and its marginal
 
 
 @dataclass(frozen=True)
@@ -102,13 +101,18 @@ def _survey(model: PhotoModel, vectors: Floats, stated: Tuples, answers: Tuples)
 
 
 def _corrections(model: PhotoModel, answers: Tuples, shares: Floats) -> Tuples:
-    """The answers, less what the model knows well and already says. To insist on that would make it too sure."""
+    """The answers, less what the model already says. To insist on that would make it too sure.
+
+    A photo's only actor is meant as its subject, though, so it is news unless it already has much of the field.
+    """
     labels = answers.labels.copy()
     for t, field in enumerate(model.chain):
-        is_said = field.chances(shares[:, t], labels[:, t]) >= LIKELY
-        if field.name == "actor":  # of which a tuple has room for one
-            is_said &= shares[:, t] > 1 / 3
-        labels[is_said & (photos_behind(model, t)[labels[:, t]] >= _WELL_TAUGHT), t] = UNKNOWN
+        is_said = field.chances(shares[:, t], labels[:, t]) >= _SAID
+        if field.name == "actor":
+            rows_of_actors = np.unique(np.stack([answers.rows, labels[:, t]]), axis=1)[0]
+            is_alone = np.bincount(rows_of_actors)[answers.rows] == 1
+            is_said &= ~is_alone | (shares[:, t] > _SUBJECTS_SHARE)
+        labels[is_said, t] = UNKNOWN
     kept = (labels != UNKNOWN).any(axis=1)
     return Tuples(answers.rows[kept], labels[kept], _CORRECTION_WEIGHT * answers.weights[kept])
 

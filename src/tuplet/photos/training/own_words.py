@@ -29,6 +29,8 @@ def _renamed(field: Field, photos: Counter[str], first_new: int) -> dict[int, st
     renamed: dict[int, str | None] = {}
     for label, count in reversed(photos.most_common()):
         own = wording.known(field, label)
+        if field.name == "predicate" and own < first_new:
+            continue  # a verb's other words are too loose to stand for it
         replaced = [own]
         if count >= _OWN_WORD and field.name != "predicate":
             replaced += filter(None, map(field.numbers.get, lexicon.SYNONYMS.get(label.lower(), ())))
