@@ -4,6 +4,7 @@
 PARTS = {
     **dict.fromkeys(["first_paper", "first_paper_resnet"], "first_paper"),
     **dict.fromkeys(["extraction", "photo_alternatives", "rare_labels", "search", "uncertain"], "photos"),
+    "complete_tuples": "photos",
     **dict.fromkeys(["everyday", "text_search", "label_vectors"], "everyday"),
     **dict.fromkeys(["corrections", "more_data"], "continuing"),
     **dict.fromkeys(

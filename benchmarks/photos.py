@@ -42,6 +42,15 @@ def headline(name, scores):
     return {"System": name} | cells(shown)
 
 
+def gold_vectors():
+    """As a user's photos would be encoded."""
+    return vectors_of(data("flickr8k/photos") / name for name in gold()[0])
+
+
+def complete_tuples():
+    return {"complete tuples": [headline("The built-in model", Scores(answers(Annotator().model, gold_vectors())))]}
+
+
 def extraction():
     """F1 on the test captions, and what each extractor's tuples teach a photo model."""
     train, test = flickr.gold_captions("train"), flickr.gold_captions("test")
@@ -90,7 +99,6 @@ def photo_alternatives():
             ]
     few, training = Training.of(300), default()[0]
     variants = {
-        "The built-in model": Annotator().model,
         "6,000 photos, `--label-vectors ind`": training.tuplet("ind"),
         "6,000 photos, `--no-prior`": training.tuplet(prior=False),
         "300 photos, `--label-vectors ind`": few.tuplet("ind"),
@@ -162,7 +170,7 @@ def rare_labels():
 
 
 def search():
-    vectors = vectors_of(data("flickr8k/photos") / name for name in gold()[0])  # as a user's would be encoded
+    vectors = gold_vectors()
     pairs = Counter(
         pair
         for truth in gold_triples()
