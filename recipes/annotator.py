@@ -42,6 +42,7 @@ from tuplet.text.lemmas import noun_lemma, verb_lemma
 CHAIN = chain_order(FIELDS)
 STAND_INS, STAND_IN_WEIGHT = 12_000, 0.5
 COCO_WEIGHT = 2.0  # of a caption of a photo that has two. Flickr8k has far more, of far fewer kinds of thing.
+LINK_SHRINK = 0.8  # The fit makes the links too strong for new photos.
 # Slope and intercept, chosen on COCO's dev photos.
 CALIBRATION = {"predicate": (1.07, 2.25), "actor": (1.08, 2.8), "locative": (1.15, 2.7)}
 ALIASES = {"predicate": {"do": "perform"}}  # as in "does a trick"
@@ -146,6 +147,7 @@ def build(data, extractor, encoder, progress, coco_photos=True):
     rare.sort(key=nouns.familiarity, reverse=True)
     rare_text = text_vectors(encoder, {"actor": rare})["actor"]
     potentials = with_rare_actors(learnt, rare_text, np.array(list(map(nouns.familiarity, rare))), photos)
+    potentials = replace(potentials, pairwise=[LINK_SHRINK * table for table in potentials.pairwise])
 
     mentions = captions.mentions()
     fields = {name: field(name, corpus, text[name], learnt.strengths[name], mentions) for name in FIELDS}
