@@ -45,6 +45,7 @@ def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.heavy
 def test_only_labels_that_the_built_in_model_lacks_are_encoded(monkeypatch):
     encoder, asked = PhotoEncoder(Annotator().model.encoder), []
     labels = {"predicate": ["run"], "actor": ["quokka", "dog"], "species": ["dog"]}
@@ -105,6 +106,7 @@ def test_a_model_outlives_its_encoders_folder_name(archive, clip, tmp_path, pain
     assert best(annotator, paint(tmp_path, "cat")) == [CAT]
 
 
+@pytest.mark.heavy
 @pytest.mark.heavy
 def test_photos_that_share_a_caption_share_a_group():
     captions = {"a": ["A dog runs.", "A cat sits."], "b": ["a cat  sits."], "c": ["A dog runs."], "d": ["A man walks."]}

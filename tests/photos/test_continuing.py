@@ -89,6 +89,8 @@ def test_what_cannot_be_continued_or_read_is_refused(model, archive, tmp_path):
         Annotator().fit(photos, archive / "captions.csv", start=model, penalty="nuclear")
     with pytest.raises(InputError, match="only say"):
         Annotator().fit(photos, tuples=[{"image": "cat0.jpg", "not": {"actor": "dog"}}], start="none")
+    with pytest.raises(InputError, match="no field 'acter'"):
+        Annotator().fit(photos, tuples=[{"image": "cat0.jpg", "actor": "cat", "not": {"acter": "dog"}}])
     (tmp_path / "bad.csv").write_text("image,not\ncat0.jpg,dog\n", encoding="utf-8")
     with pytest.raises(InputError, match='line 2: "not" must be'):
         Annotator().fit(photos, tuples=tmp_path / "bad.csv")

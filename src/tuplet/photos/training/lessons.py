@@ -17,6 +17,7 @@ from tuplet.photos.training.vocabulary import Example
 _CORRECTION_WEIGHT = 10.0  # of an answer that is news to the model, beside a caption's tuple
 _DENIAL_WEIGHT = 100.0  # of a "not", which must push a label far down: a tenth of the share is still a keyword
 _IN_PLAY = 0.003  # a class's marginal on some photo, past which the fit takes it into account
+_EMPTY_SHARE = 0.85  # of the empty label, under which another may still be likely
 _SAID, _SUBJECTS_SHARE = 0.3, 1 / 3  # a label's chance, and its marginal
 
 
@@ -112,6 +113,7 @@ def _corrections(model: PhotoModel, answers: Tuples, shares: Floats) -> Tuples:
             rows_of_actors = np.unique(np.stack([answers.rows, labels[:, t]]), axis=1)[0]
             is_alone = np.bincount(rows_of_actors)[answers.rows] == 1
             is_said &= ~is_alone | (shares[:, t] > _SUBJECTS_SHARE)
+        is_said &= (labels[:, t] != 0) | (shares[:, t] > _EMPTY_SHARE)
         labels[is_said, t] = UNKNOWN
     kept = (labels != UNKNOWN).any(axis=1)
     return Tuples(answers.rows[kept], labels[kept], _CORRECTION_WEIGHT * answers.weights[kept])

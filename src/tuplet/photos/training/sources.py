@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from tuplet.errors import InputError
 from tuplet.io.cells import column_key
 from tuplet.io.paths import absolute
-from tuplet.photos.fields import CAPTION_FIELDS, FIELDS
+from tuplet.photos.fields import CAPTION_FIELDS, FIELDS, check_field
 from tuplet.photos.files.finding import NameMatcher
 from tuplet.photos.files.own_captions import OwnCaptions
 from tuplet.photos.sidecars import rejected_keywords
@@ -51,7 +51,7 @@ def gather(
     `usual` are the fields of a model that training is to continue from. The tuples need not have them all.
     """
     rows = _written(tuples, reading)
-    columns = list(dict.fromkeys(name for row in rows for name, words in (row.labels | row.denied).items() if words))
+    columns = _columns(rows, usual)
     # Columns such as species and habitat are a scheme of their own, to which stray captions would add nothing.
     with_captions = captions is not None or not rows or any(name in CAPTION_FIELDS for name in fields or columns)
     offered = list(dict.fromkeys([*(usual or (FIELDS if with_captions else ())), *columns]))
@@ -105,6 +105,14 @@ def _find_deleted_keywords(photos: list[str], found: Sources, progress: Progress
             f"Found {count:,} keyword{'s' * (count != 1)} that you deleted, in the sidecars of {len(deleted):,} "
             f'photo{"s" * (len(deleted) != 1)}. Each counts as a "not".'
         )
+
+
+def _columns(rows: Sequence[Written], usual: Sequence[str]) -> list[str]:
+    """The fields that the rows speak of. Only a label can bring in a new one, so a slip under "not" is refused."""
+    labelled = [name for row in rows for name, words in row.labels.items() if any(words)]
+    columns = dict.fromkeys(name for row in rows for name, words in (row.labels | row.denied).items() if words)
+    known = dict.fromkeys([*(usual or CAPTION_FIELDS), *labelled])
+    return [check_field(name, known) for name in columns]
 
 
 def _pairs(captions: Captions, reading: Mapping[str, Any]) -> Iterable[tuple[str | None, str]]:
