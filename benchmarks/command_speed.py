@@ -133,7 +133,9 @@ def training():
     with scratch():
         captions, watch = dict(list(flickr.captions().items())[: size(None, 12)]), Stopwatch()
         annotator = Annotator(device="cpu", progress=watch)
-        total = best_time(lambda: annotator.fit(data("flickr8k/photos"), captions, max_labels=size(400, 5)), 1)[0]
+        total = best_time(
+            lambda: annotator.fit(data("flickr8k/photos"), captions, start="none", max_labels=size(400, 5)), 1
+        )[0]
         # These photos trained the built-in model, so it has nearly all their labels' text vectors ready.
         rest = total - (encoding := watch.seconds.pop("Encoding photos"))
         stages = ", ".join(f"{stage.lower()} {seconds:.0f} s" for stage, seconds in watch.seconds.items())

@@ -125,7 +125,7 @@ def many_photos():
         rows, trains = cached_archive(folder / "photos", count), {}
         for photos, n in ((folder / "photos/0", count // 10), (folder / "photos", count)):
             options = "--captions", write_lines(folder / "captions.jsonl", rows[:n]), "--max-labels", size(400, 3)
-            trains[n] = tuplet("train", photos, *options, "-o", folder / "model")
+            trains[n] = tuplet("train", photos, *options, "--from", "none", "-o", folder / "model")
     return {"scale": [row("`train`, captioned photos whose vectors are cached", trains)]}
 
 

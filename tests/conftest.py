@@ -27,7 +27,7 @@ collect_ignore = [] if find_spec("matplotlib") else ["test_benchmarks.py"]  # it
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"clip", "siglip", "data", "browser"} & set(item.fixturenames):
+        if {"clip", "siglip", "data", "browser", "samples"} & set(item.fixturenames):
             item.add_marker(pytest.mark.heavy)
 
 
