@@ -7,9 +7,7 @@ PARTS = {
     "complete_tuples": "photos",
     **dict.fromkeys(["everyday", "text_search", "label_vectors"], "everyday"),
     **dict.fromkeys(["corrections", "more_data"], "continuing"),
-    **dict.fromkeys(
-        ["second_paper", "held_out_texts", "text_alternatives", "text_curves", "parse", "constants"], "alignment"
-    ),
+    **dict.fromkeys(["second_paper", "held_out_texts", "text_alternatives", "text_curves", "parse"], "alignment"),
     **dict.fromkeys(["unseen_tables", "answers"], "unseen_tables"),
     **dict.fromkeys(["whole_catalogue", "wide_tables"], "large_tables"),
     "partial_labels": "partial_labels",

@@ -1,7 +1,6 @@
 """Tables 2 to 4 of "Label Ranking under Ambiguous Supervision", and the default aligner beside today's alternatives."""
 
 import random
-from dataclasses import fields, replace
 from functools import cache
 from itertools import chain
 
@@ -11,7 +10,6 @@ from benchmarks.common import Score, cells, read, size
 from benchmarks.text_peers import PEERS, best_rule, decided, tf_idf
 from benchmarks.texts import answered, folds, games, gold_of, lines_of, part, sample, scores
 from tuplet import Aligner
-from tuplet.records.mixture.settings import Settings
 
 ROBOCUP = {"method": "arank", "negatives": 50, "C": 1e-2}
 WEATHER = {"method": "arank", "negatives": 1, "C": 1e-5, "drop": {"mode": "--"}, "rule": "candidates"}
@@ -195,26 +193,3 @@ def parse():
         "No record, of lines with no meaning": refusals,
     }
     return {"parse": [cells({name: Score.ratio(np.concatenate(some)) for name, some in parts.items()})]}
-
-
-def constants():
-    """The change in F1 on the data that defaults are chosen on, with each constant halved and doubled."""
-    dev, train, texts = part("weather", "dev")[:500], sample(part("weather", "train"), 1000), part("webnlg", "dev")
-
-    def f1(**change):
-        aligner = Aligner(settings=replace(Settings(), **change))
-        return {
-            "Weather dev": scores(dev, answered(aligner.fit(train).stream(dev)))["F1"],
-            "RoboCup 2001–02": scores(
-                pooled(folds()[:2]), [a for g in games()[:2] for a in answered(aligner.fit_stream(g))]
-            )["F1"],
-            "WebNLG dev": scores(texts, answered(aligner.fit_stream(texts)))["F1"],
-        }
-
-    usual, rows = f1(), []
-    for field in fields(Settings)[: size(None, 1)]:
-        for value in (type(field.default)(field.default * by) for by in (0.5, 2)):
-            changes = {name: score - usual[name] for name, score in f1(**{field.name: value}).items()}
-            rows.append({"Change": f"`{field.name}` {field.default:g} → {value:g}"} | cells(changes))
-    rows.sort(key=lambda row: min(row[name][0] for name in usual))
-    return {"constants": rows, "worst constants": rows[:4]}

@@ -76,7 +76,7 @@ def many_labels():
 
 
 def log_lines(count, candidates):
-    """Each line describes one of its candidates, in words that share no spelling with it."""
+    """Each line describes one of its candidates, by its amount and in words that only hint at its codes."""
     chooser = random.Random(0)
     for _ in range(count):
         picks = [(chooser.randrange(20), chooser.randrange(300), chooser.randrange(500)) for _ in range(candidates)]
@@ -92,12 +92,12 @@ def many_lines():
             path = write_lines(Path(name, "in.jsonl"), log_lines(count, candidates))
             return tuplet("align", path, "-o", Path(name, "out.csv"))
 
-        lines = {count: align(count, 5) for count in size((30_000, 300_000), (20, 200))}
-        wide = {candidates: align(size(3000, 20), candidates) for candidates in size((20, 200), (2, 20))}
+        lines = {count: align(count, 5) for count in size((10_000, 100_000), (20, 200))}
+        wide = {candidates: align(size(1000, 20), candidates) for candidates in size((20, 200), (2, 20))}
     return {
         "scale": [
             row("`align`, learning too: lines of 5 candidates", lines),
-            row("`align`, learning too: candidates for each of 3,000 lines", wide),
+            row("`align`, learning too: candidates for each of 1,000 lines", wide),
         ]
     }
 

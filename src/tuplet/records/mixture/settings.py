@@ -1,4 +1,4 @@
-"""The word mixture's constants. `python -m benchmarks constants` halves and doubles each."""
+"""The word mixture's constants."""
 
 from dataclasses import dataclass
 
