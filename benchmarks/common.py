@@ -1,5 +1,6 @@
 """What the benchmarks share: the data's place, bootstrap intervals, and timing."""
 
+import csv
 import gzip
 import json
 import os
@@ -45,6 +46,14 @@ def read(name):
 def write_lines(path, rows):
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
+    return path
+
+
+def write_table(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
     return path
 
 

@@ -11,17 +11,9 @@ from faker.providers.color import Provider as Colours
 from faker.providers.lorem.en_US import Provider as Lorem
 from faker.providers.person.en_US import Provider as People
 
-from benchmarks.common import python, size, tuplet
+from benchmarks.common import python, size, tuplet, write_table
 
 PEERS = {"tf_idf": "TF-IDF with `sparse_dot_topn`", "bm25": "`bm25s`", "fuzzy_join": "`skrub.fuzzy_join`"}
-
-
-def write_table(path, rows):
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def products(count, draw):

@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import tuplet
-from benchmarks.large_tables import write_table
+from benchmarks.common import write_table
 from tests.records.invented import aligned, words
 from tuplet.core.logistic import logistic_regression
 from tuplet.errors import InputError

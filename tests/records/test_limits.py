@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import tuplet
-from benchmarks.large_tables import write_table
+from benchmarks.common import write_table
 from tests.records.invented import aligned
 from tuplet.errors import InputError
 from tuplet.records.limits import Limits

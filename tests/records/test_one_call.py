@@ -10,7 +10,7 @@ import pytest
 from pyarrow import parquet
 
 import tuplet
-from benchmarks.large_tables import write_table
+from benchmarks.common import write_table
 from tests.records.invented import aligned
 from tuplet.errors import InputError
 
