@@ -26,7 +26,6 @@ from tuplet import Aligner, Annotator, TupleExtractor
 from tuplet.encoders.cache import cache_folder
 from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.files import decoding as decoder
-from tuplet.photos.prompts import text_vectors
 from tuplet.progress import Progress
 
 
@@ -131,23 +130,15 @@ class Stopwatch(Progress):
 
 def training():
     with scratch():
-        captions, watch = dict(list(flickr.captions().items())[: size(None, 12)]), Stopwatch()
+        captions, watch = dict(list(flickr.captions().items())[: size(1500, 12)]), Stopwatch()
         annotator = Annotator(device="cpu", progress=watch)
         total = best_time(
             lambda: annotator.fit(data("flickr8k/photos"), captions, start="none", max_labels=size(400, 5)), 1
         )[0]
-        # These photos trained the built-in model, so it has nearly all their labels' text vectors ready.
         rest = total - (encoding := watch.seconds.pop("Encoding photos"))
         stages = ", ".join(f"{stage.lower()} {seconds:.0f} s" for stage, seconds in watch.seconds.items())
-        labels = {name: field.classes[1:] for name, field in annotator.model.fields.items()}
-        prompts = best_time(lambda: text_vectors(PhotoEncoder(encoder().model, "cpu"), labels), 1)[0]
     work = f"`train` on {len(captions):,} photos, all but encoding them"
-    return {
-        "speed": [
-            race(work, "encoding them", rest, encoding, stages),
-            race("The same, if the built-in model had none of the labels", "the same", rest + prompts, encoding, ""),
-        ]
-    }
+    return {"speed": [race(work, "encoding them", rest, encoding, stages)]}
 
 
 def aligning():

@@ -12,6 +12,7 @@ from tuplet.io.model_file import BUILT_IN
 from tuplet.photos import gallery
 from tuplet.results.collection import Results
 
+pytestmark = pytest.mark.heavy
 expect = pytest.importorskip("playwright.sync_api").expect
 HOSTILE = "</script><b><!--<script>"
 

@@ -11,6 +11,7 @@ from tuplet.review.photo_queue import most_telling
 
 HOSTILE = "</script><b>Rex"
 ANSWERS = "photo-answers.jsonl"
+pytestmark = pytest.mark.heavy
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
 

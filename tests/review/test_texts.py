@@ -15,6 +15,7 @@ from tuplet.review.texts import TextSession
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 BAKERY = EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
 HOSTILE = "</script><b>=1+1"
+pytestmark = pytest.mark.heavy
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=60_000)
 
