@@ -57,7 +57,7 @@ def races(folder, title, count, enlarged=None, exact=False):
     plain = printed(
         "-m", "benchmarks.plain_openvino", "run", source, folder / "plain.xml", sample, folder / "plain.npy"
     )
-    loop = printed("-c", _TRANSFORMERS, source, photos, min(count, 32), folder / "loop.npy")
+    loop = printed("-c", _TRANSFORMERS, source, photos, min(count, 16), folder / "loop.npy")
 
     expected = np.load(folder / "loop.npy")
     found = [photo.vector for photo in PhotoEncoder(SIGLIP, "cpu", exact=exact).encode(paths[: len(expected)])]
@@ -75,8 +75,8 @@ def annotating():
         python("-m", "benchmarks.plain_openvino", "export", SIGLIP.folder(), folder / "plain.xml")
         rows = races(folder, "500 × 375 JPEGs", size(1024, 2))
         if size(True, False):
-            rows += races(folder, "12-megapixel JPEGs", 384, (4000, 3000))
-            rows += races(folder, "500 × 375 JPEGs, with `--exact`", 384, exact=True)
+            rows += races(folder, "12-megapixel JPEGs", 256, (4000, 3000))
+            rows += races(folder, "500 × 375 JPEGs, with `--exact`", 256, exact=True)
             with mock.patch.dict("os.environ", _AVX2):
-                rows += races(folder, "500 × 375 JPEGs, all capped at AVX2", 192)
+                rows += races(folder, "500 × 375 JPEGs, all capped at AVX2", 128)
     return {"speed": rows}

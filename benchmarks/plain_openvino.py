@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from tuplet.encoders.devices import openvino_settings
 from tuplet.encoders.graphs import openvino
 
 BATCH = 4
@@ -39,7 +40,7 @@ def run(source, target, folder, output):
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
     processor = AutoImageProcessor.from_pretrained(source)
-    queue = openvino.AsyncInferQueue(openvino.compile_model(target, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"}))
+    queue = openvino.AsyncInferQueue(openvino.compile_model(target, "CPU", openvino_settings()))
     began = time.perf_counter()
     paths = sorted(Path(folder).iterdir())
     found = {}

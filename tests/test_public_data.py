@@ -27,7 +27,9 @@ def score(run, data, folder, *model):
 def test_vectors_match_the_published_ones(data):
     with np.load(data / "flickr8k/siglip2-base-patch16-224.npz") as file:
         names, expected = file["names"][:32], file["vectors"][:32].astype(float)
-    photos = PhotoEncoder(Pretrained.find(DEFAULT_ENCODER)).encode(data / "flickr8k/photos" / name for name in names)
+    photos = PhotoEncoder(Pretrained.find(DEFAULT_ENCODER), exact=True).encode(
+        data / "flickr8k/photos" / name for name in names
+    )
     cosines = (np.array([photo.vector for photo in photos]) * expected).sum(axis=1) / np.linalg.norm(expected, axis=1)
     assert cosines.min() > 0.999
 

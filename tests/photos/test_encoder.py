@@ -101,6 +101,11 @@ def test_int8_is_only_for_cpus_with_vnni(monkeypatch, features, cap, expected):
     assert not pickle.loads(pickle.dumps(PhotoEncoder(SIGLIP, "cpu", exact=True))).int8
 
 
+def test_a_cap_on_the_instruction_set_is_obeyed(model, paint, python, tmp_path):
+    code = "import sys, tuplet; print(len(tuplet.Annotator(sys.argv[1]).annotate(sys.argv[2])))"
+    assert python(code, model, *paint(tmp_path), env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}) == "1\n"
+
+
 def test_a_second_run_reads_no_file(clip, paint, tmp_path, decoded, monkeypatch):
     paths = paint(tmp_path, count=6)
     first = encode(clip, paths)

@@ -12,6 +12,7 @@ from tuplet.errors import InputError, has_extra, require_extra
 DEVICES = ("auto", "cpu", "cuda", "mps")
 
 _BEFORE_VNNI = ("SSE41", "AVX", "AVX2", "AVX512_CORE")  # values of oneDNN's cap on the instruction set
+_BEFORE_BFLOAT16 = (*_BEFORE_VNNI, "AVX2_VNNI", "AVX2_VNNI_2", "AVX512_CORE_VNNI")
 
 
 def gpu(device: str) -> str | None:
@@ -34,11 +35,22 @@ def gains_by_int8(device: str) -> bool:
     """Whether `device` is a CPU with VNNI. Without it, int8 is hardly faster, and its sums can saturate."""
     if device != "cpu" and (device != "auto" or _may_have_gpu()):
         return False
-    cap = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or ""
-    if cap.upper() in _BEFORE_VNNI:
+    if _cap() in _BEFORE_VNNI:
         return False
     features = _cpu_features()
-    return "avxvnni" in features or ("avx512vnni" in features and not cap.upper().startswith("AVX2"))
+    return "avxvnni" in features or ("avx512vnni" in features and not _cap().startswith("AVX2"))
+
+
+def openvino_settings() -> dict[str, str]:
+    """OpenVINO picks bfloat16 wherever the CPU has it, even under a cap that leaves it no way to run that."""
+    settings = {"PERFORMANCE_HINT": "THROUGHPUT"}
+    if _cap() in _BEFORE_BFLOAT16:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
+    return settings
+
+
+def _cap() -> str:
+    return (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "").upper()
 
 
 @cache

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuplet.encoders.cache import cache_folder
+from tuplet.encoders.devices import openvino_settings
 from tuplet.encoders.privacy import opt_out
 
-OPENVINO_SETTINGS = {"PERFORMANCE_HINT": "THROUGHPUT"}
 # OpenVINO's bindings release the GIL while they set up a C++ static for NumPy. A second thread that
 # arrives then waits for the static while holding the GIL, and both hang for good.
 _BINDINGS = threading.Lock()
@@ -71,7 +71,7 @@ class OpenVinoRunner:
         import openvino
 
         self._folder = _converted(key, write)
-        model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", OPENVINO_SETTINGS)
+        model = openvino.Core().compile_model(self._folder / "network.xml", "CPU", openvino_settings())
         self.streams = model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(self.streams):
