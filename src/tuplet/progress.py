@@ -1,20 +1,74 @@
 """How library code tells its caller what it is doing."""
 
+import logging
+import sys
 import warnings
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_logger = logging.getLogger("tuplet")
 
 
 class Progress:
-    """A callback that shows nothing but skipped inputs. Subclass it to show more."""
+    """The default callback: notes go to the logger "tuplet", and a skipped input warns. Subclass it to do more."""
 
     def update(self, stage: str, done: int, total: int | None = None) -> None:
         """`done` steps of `stage` are finished, out of `total` when that is known."""
 
     def note(self, message: str) -> None:
-        """Something that the user should read, such as the size of a download."""
+        """Something that the user may want to read, such as the size of a download."""
+        _logger.info("%s", message)
 
     def skip(self, name: str, reason: str) -> None:
         """An input could not be read, and the work goes on without it."""
         warnings.warn(f"Skipped {name}: {reason}", stacklevel=3)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+class ProgressBars(Progress):
+    """What `progress=True` gives: a bar for each stage, and the notes, on stderr, where any notebook shows them."""
+
+    def __init__(self) -> None:
+        self._stage = ""
+        self._bar: tqdm | None = None
+
+    def update(self, stage: str, done: int, total: int | None = None) -> None:
+        if done == total:
+            self.close()
+        elif self._bar is not None and stage == self._stage and done >= self._bar.n:
+            self._bar.update(done - self._bar.n)
+        else:
+            self._start_bar(stage, done, total)
+
+    def note(self, message: str) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        print(message, file=sys.stderr)  # noqa: T201
+
+    def close(self) -> None:
+        """Remove the bar of a stage that did not run to a known end."""
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def _start_bar(self, stage: str, done: int, total: int | None) -> None:
+        from tqdm import tqdm
+
+        self.close()
+        self._stage = stage
+        layout = "{desc}: {n:,}" if total is None else "{desc}: {bar:30} {n:,}/{total:,}, {remaining} left"
+        self._bar = tqdm(desc=stage, initial=done, total=total, bar_format=layout, leave=False, dynamic_ncols=True)
+
 
 SILENT = Progress()
+
+
+def as_progress(progress: Progress | bool) -> Progress:
+    """The callback that a public `progress=` argument stands for."""
+    if isinstance(progress, Progress):
+        return progress
+    return ProgressBars() if progress else SILENT
