@@ -1,10 +1,50 @@
-"""Turn photos and sentences into structured tuples, learning from loose supervision."""
+"""Label photos with who does what where, and link sentences to the rows of a table that they describe.
+
+Photos: `Annotator` labels, searches and learns; `Sidecars` writes keywords; `TupleExtractor` reads captions.
+Text beside a table: `align` does it in one call, with `join_tables` and `Aligner`.
+Feature vectors: `ChainCRF` and `CandidateRanker` are scikit-learn estimators.
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from tuplet.errors import InputError, TupletError
+from tuplet.progress import Progress
 
 __version__ = "0.1.0"
-__all__ = ["Aligner", "Annotator", "CandidateRanker", "ChainCRF", "TupleExtractor", "align", "load"]
+__all__ = [
+    "Aligner",
+    "Annotator",
+    "CandidateRanker",
+    "ChainCRF",
+    "InputError",
+    "Progress",
+    "Results",
+    "Sidecars",
+    "TupleExtractor",
+    "TupletError",
+    "align",
+    "describe",
+    "join_tables",
+    "load",
+    "teaching_order",
+]
+
+# The rest are imported on first use, so that `tuplet --help` does not wait for NumPy or scikit-learn.
+_MODULES = {
+    "Aligner": "tuplet.records.aligner",
+    "Annotator": "tuplet.photos.annotator",
+    "CandidateRanker": "tuplet.estimators.candidate_ranker",
+    "ChainCRF": "tuplet.estimators.chain_crf",
+    "Results": "tuplet.results.collection",
+    "Sidecars": "tuplet.photos.sidecars",
+    "TupleExtractor": "tuplet.captions.extractor",
+    "align": "tuplet.records.one_call",
+    "describe": "tuplet.reports.inspection",
+    "join_tables": "tuplet.records.join",
+    "load": "tuplet.loading",
+    "teaching_order": "tuplet.records.queue",
+}
 
 if TYPE_CHECKING:
     from tuplet.captions.extractor import TupleExtractor
@@ -12,25 +52,19 @@ if TYPE_CHECKING:
     from tuplet.estimators.chain_crf import ChainCRF
     from tuplet.loading import load
     from tuplet.photos.annotator import Annotator
+    from tuplet.photos.sidecars import Sidecars
     from tuplet.records.aligner import Aligner
+    from tuplet.records.join import join_tables
     from tuplet.records.one_call import align
+    from tuplet.records.queue import teaching_order
+    from tuplet.reports.inspection import describe
+    from tuplet.results.collection import Results
+else:
 
-# Imported on first use, so that `tuplet --help` does not wait for NumPy or scikit-learn.
-_HOMES = {
-    "Aligner": "records.aligner",
-    "Annotator": "photos.annotator",
-    "CandidateRanker": "estimators.candidate_ranker",
-    "ChainCRF": "estimators.chain_crf",
-    "TupleExtractor": "captions.extractor",
-    "align": "records.one_call",
-    "load": "loading",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'tuplet' has no attribute {name!r}")
-    return getattr(import_module(f"tuplet.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'tuplet' has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

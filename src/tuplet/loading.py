@@ -1,24 +1,25 @@
 """Open a model file of any kind."""
 
 import os
+from pkgutil import resolve_name
 from typing import Any
 
-import tuplet
 from tuplet.errors import InputError
 from tuplet.io.model_file import read_model
 
+# By name, since each kind of model needs other libraries, and only the one in the file should be imported.
 _CLASSES = {
-    "aligner": "Aligner",
-    "candidate_ranker": "CandidateRanker",
-    "annotator": "Annotator",
-    "chain_crf": "ChainCRF",
-    "extractor": "TupleExtractor",
+    "aligner": "tuplet.records.aligner:Aligner",
+    "annotator": "tuplet.photos.annotator:Annotator",
+    "candidate_ranker": "tuplet.estimators.candidate_ranker:CandidateRanker",
+    "chain_crf": "tuplet.estimators.chain_crf:ChainCRF",
+    "extractor": "tuplet.captions.extractor:TupleExtractor",
 }
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The object that was saved at `path`."""
+    """The `Annotator`, `Aligner`, `TupleExtractor`, `ChainCRF` or `CandidateRanker` that was saved at `path`."""
     kind = read_model(path).kind
     if kind not in _CLASSES:
         raise InputError(f"{path} holds a model of kind {kind}, which this Tuplet does not know. Upgrade Tuplet.")
-    return getattr(tuplet, _CLASSES[kind]).load(path)
+    return resolve_name(_CLASSES[kind]).load(path)

@@ -37,31 +37,46 @@ class ProgressBars(Progress):
         self._bar: tqdm | None = None
 
     def update(self, stage: str, done: int, total: int | None = None) -> None:
+        bar = self._bar
         if done == total:
-            self.close()
-        elif self._bar is not None and stage == self._stage and done >= self._bar.n:
-            self._bar.update(done - self._bar.n)
+            self.remove_bar()
+        elif bar is not None and stage == self._stage and done >= bar.n:
+            bar.update(done - bar.n)
         else:
             self._start_bar(stage, done, total)
 
     def note(self, message: str) -> None:
-        if self._bar is not None:
-            self._bar.clear()
-        print(message, file=sys.stderr)  # noqa: T201
+        bar = self._bar
+        if bar is not None:
+            bar.clear()  # its next update draws it again, under the note
+        sys.stderr.write(f"{message}\n")
 
-    def close(self) -> None:
-        """Remove the bar of a stage that did not run to a known end."""
-        if self._bar is not None:
-            self._bar.close()
-            self._bar = None
+    def remove_bar(self) -> None:
+        """Take the present stage's bar off the screen."""
+        bar, self._bar = self._bar, None
+        if bar is not None:
+            bar.close()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy has no bar, since a bar holds an open stream."""
+        return type(self), ()
 
     def _start_bar(self, stage: str, done: int, total: int | None) -> None:
         from tqdm import tqdm
 
-        self.close()
+        self.remove_bar()
+        layout = "{desc} {n:,}" if total is None else "{desc} |{bar:20}| {n:,}/{total:,}, {remaining} left"
         self._stage = stage
-        layout = "{desc}: {n:,}" if total is None else "{desc}: {bar:30} {n:,}/{total:,}, {remaining} left"
-        self._bar = tqdm(desc=stage, initial=done, total=total, bar_format=layout, leave=False, dynamic_ncols=True)
+        self._bar = tqdm(
+            desc=stage,
+            initial=done,
+            total=total,
+            bar_format=layout,
+            leave=False,
+            position=0,
+            miniters=1,
+            mininterval=0.2,
+        )
 
 
 SILENT = Progress()
@@ -69,6 +84,6 @@ SILENT = Progress()
 
 def as_progress(progress: Progress | bool) -> Progress:
     """The callback that a public `progress=` argument stands for."""
-    if isinstance(progress, Progress):
-        return progress
-    return ProgressBars() if progress else SILENT
+    if isinstance(progress, bool):
+        return ProgressBars() if progress else SILENT
+    return progress

@@ -1,71 +1,50 @@
-"""Progress and notes, on stderr."""
+"""A command's progress and notes, on stderr."""
 
 import sys
 import time
 from typing import Self
 
-from rich import console, progress
-
 from tuplet.cli.options import SKIPPED, printable
-from tuplet.progress import Progress
+from tuplet.progress import ProgressBars
 
-_LOG_EVERY = 30  # seconds between lines, where stderr is not a terminal
+_LOG_EVERY = 30  # seconds
 
 
-class Console(Progress):
-    """One bar with the time left on a terminal; an occasional line in a log."""
+class Console(ProgressBars):
+    """A terminal gets a bar while this is entered, and a log gets an occasional line. It counts the skipped inputs."""
 
     def __init__(self) -> None:
-        self._bars = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TextColumn("{task.fields[count]}"),
-            console=console.Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-            refresh_per_second=4,
-            disable=not sys.stderr.isatty(),
-        )
-        self._task = self._bars.add_task("", visible=False, count="")
+        super().__init__()
         self.skipped = 0
-        self._stage, self._first = "", 0
-        self._began = self._logged = self._drawn = time.monotonic()
+        self._is_terminal = sys.stderr.isatty()
+        self._draws_bars = False
+        self._last_logged = time.monotonic()
 
     def __enter__(self) -> Self:
-        self._bars.start()
+        self._draws_bars = self._is_terminal
         return self
 
     def __exit__(self, *error: object) -> None:
         self.stop_bar()
 
     def stop_bar(self) -> None:
-        if not self._bars.disable:
-            self._bars.stop()
+        """Draw no more bars, so that results can be printed to the same terminal."""
+        self._draws_bars = False
+        self.remove_bar()
 
     def exit_if_skipped(self) -> None:
         if self.skipped:
             raise SystemExit(SKIPPED)
 
     def update(self, stage: str, done: int, total: int | None = None) -> None:
-        now = time.monotonic()
-        if now - self._drawn < 0.1 and stage == self._stage and done != total:
-            return
-        self._drawn = now
-        if stage != self._stage or done < self._first:
-            self._stage, self._first, self._began = stage, done, now
-            self._bars.remove_task(self._task)
-            self._task = self._bars.add_task(stage, total=total, count="")
-        count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
-        if total and now - self._began > 1 and (speed := self._bars.tasks[0].speed):
-            minutes, seconds = divmod(round((total - done) / speed), 60)
-            count += f", {minutes}:{seconds:02} left"
-        self._bars.update(self._task, completed=done, count=count, visible=done != total)
-        if self._bars.disable and now - self._logged > _LOG_EVERY:
-            self._logged = now
-            self.note(f"{stage}: {count}")
+        if self._draws_bars:
+            super().update(stage, done, total)
+        elif not self._is_terminal and time.monotonic() - self._last_logged > _LOG_EVERY:
+            self._last_logged = time.monotonic()
+            self.note(f"{stage}: {done:,}" if total is None else f"{stage}: {done:,}/{total:,}")
 
     def note(self, message: str) -> None:
-        self._bars.console.print(printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True)
+        super().note(printable(message))
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped += 1

@@ -1,6 +1,5 @@
 """The `tuplet` command. Each subcommand imports its work only when it runs, so that help is instant."""
 
-import errno
 import gc
 import glob
 import logging
@@ -9,7 +8,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
 
 import click
 
@@ -29,17 +28,30 @@ from tuplet.errors import InputError, MissingExtraError, TupletError
 
 
 class _Tuplet(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    """Turns warnings and the errors that are meant for the user into plain lines, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> object:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: click.echo(printable(f"Warning: {message}"), err=True)
-            warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd metadata, in a photo that they do not name
+            warnings.showwarning = _show_warning
+            warnings.filterwarnings("ignore", module=r"PIL\.")  # Pillow warns of odd metadata without naming the photo
             try:
                 return super().invoke(ctx)
+            except BrokenPipeError:
+                raise  # click ends quietly
+            except (InputError, MissingExtraError) as error:
+                _print_error(str(error))
+                ctx.exit(REFUSED)
             except (TupletError, OSError, MemoryError) as error:
-                if isinstance(error, OSError) and error.errno == errno.EPIPE:
-                    raise  # click ends quietly
-                click.echo(printable(str(error) or "Out of memory."), err=True)
-                ctx.exit(REFUSED if isinstance(error, InputError | MissingExtraError) else FAILED)
+                _print_error(str(error) or "Out of memory.")
+                ctx.exit(FAILED)
+
+
+def _show_warning(message: Warning | str, *details: object, **more_details: object) -> None:
+    _print_error(f"Warning: {message}")
+
+
+def _print_error(message: str) -> None:
+    click.echo(printable(message), err=True)
 
 
 @click.group(
@@ -49,7 +61,7 @@ class _Tuplet(click.Group):
 )
 @click.version_option(__version__, prog_name="tuplet")
 def main() -> None:
-    """Turn photos and sentences into structured tuples.
+    """Label photos with who does what where, and link sentences to the rows of a table that they describe.
 
     Exit status: 0 done, 1 failed, 2 refused, 3 done with some inputs skipped.
     """
@@ -58,7 +70,7 @@ def main() -> None:
 class WithoutSpacy:
     """lemminflect imports spaCy, and so torch, wherever it is installed. That takes seconds, and no command uses it."""
 
-    def find_spec(self, name: str, *_: Any) -> None:
+    def find_spec(self, name: str, *search_path: object) -> None:
         if name == "spacy":
             raise ModuleNotFoundError("The tuplet command does not load spaCy.", name=name)
 
@@ -68,31 +80,48 @@ def run() -> None:
     sys.meta_path.insert(0, WithoutSpacy())
     gc.set_threshold(100_000)  # results are millions of small dicts with no cycles, which it need not keep searching
     logging.disable()  # Dask and the hub's client log tracebacks of failures that the command reports itself
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _exit_in_order)
+    _handle_termination()
     arguments = expand_patterns(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]
     main(arguments, prog_name="tuplet", windows_expand_args=False)
 
 
-def _exit_in_order(number: int, frame: object) -> None:
-    """Unwinds, so that no half-written file is left."""
-    sys.exit(128 + number)
+def _handle_termination() -> None:
+    """Make these signals unwind the stack, so that no half-written file is left."""
+
+    def exit_in_order(number: int, frame: object) -> None:
+        sys.exit(128 + number)
+
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        if number is not None and signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores it
+            signal.signal(number, exit_in_order)
 
 
 def expand_patterns(arguments: Sequence[str]) -> list[str]:
     """Windows' shells leave * to the program. click would expand it everywhere, also in --exclude *.png."""
-    verbatim = set()
-    for command in main.commands.values():
-        for option in command.params:
-            if isinstance(option, click.Option) and not (option.is_flag or isinstance(option.type, click.Path)):
-                verbatim.update(option.opts)
+    text_flags = _flags_that_take_text()
     expanded: list[str] = []
-    for previous, argument in zip(["", *arguments], arguments, strict=False):
-        if previous in verbatim:
+    for previous, argument in pairwise(["", *arguments]):
+        if previous in text_flags:
             expanded.append(argument)
         else:
-            path = os.path.expanduser(os.path.expandvars(argument))  # noqa: PTH111
-            matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
-            expanded += matches or [path]
+            expanded += _matching_paths(argument)
     return expanded
+
+
+def _flags_that_take_text() -> set[str]:
+    """The flags whose value is not a path."""
+    flags = set()
+    for command in main.commands.values():
+        for option in command.params:
+            if isinstance(option, click.Option) and not option.is_flag and not isinstance(option.type, click.Path):
+                flags.update(option.opts)
+    return flags
+
+
+def _matching_paths(pattern: str) -> list[str]:
+    """As in a POSIX shell, a pattern that matches nothing stands for itself."""
+    path = os.path.expanduser(os.path.expandvars(pattern))  # noqa: PTH111
+    if os.path.lexists(path):
+        return [path]
+    return sorted(glob.glob(path, recursive=True)) or [path]  # noqa: PTH207
