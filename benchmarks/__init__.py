@@ -1,20 +1,23 @@
-"""Every figure of docs/benchmarks.md. Run `python -m benchmarks --help`."""
+"""Every figure of docs/benchmarks.md and its pages. Run `python -m benchmarks --help`."""
 
-# Each part is the function of that name, in this module. It returns its tables by name, each a list of rows.
-PARTS = {
-    **dict.fromkeys(["first_paper", "first_paper_resnet"], "first_paper"),
-    **dict.fromkeys(["extraction", "photo_alternatives", "rare_labels", "search", "uncertain"], "photos"),
-    "complete_tuples": "photos",
-    **dict.fromkeys(["everyday", "text_search", "label_vectors"], "everyday"),
-    **dict.fromkeys(["corrections", "more_data"], "continuing"),
-    **dict.fromkeys(["second_paper", "held_out_texts", "text_alternatives", "text_curves", "parse"], "alignment"),
-    **dict.fromkeys(["unseen_tables", "answers"], "unseen_tables"),
-    **dict.fromkeys(["whole_catalogue", "wide_tables"], "large_tables"),
-    "partial_labels": "partial_labels",
-    "reviewing": "reviewing",
-    **dict.fromkeys(["gradient", "nuclear", "decoding", "arank_speed"], "core_speed"),
-    **dict.fromkeys(["approximations", "extracting", "training", "aligning", "start_up"], "command_speed"),
-    "annotating": "encoder_speed",
-    "small_inputs": "small_inputs",
-    **dict.fromkeys(["many_photos", "cached_photos", "many_lines", "more_rows", "many_rows", "many_labels"], "scale"),
+# A part is a function that returns its tables by name, each a list of rows. These are the parts of each module.
+_MODULES = {
+    "first_paper": ["first_paper", "first_paper_resnet"],
+    "photos": ["extraction", "photo_alternatives", "complete_tuples", "uncertain"],
+    "retrieval": ["rare_labels", "search"],
+    "everyday": ["everyday", "text_search", "label_vectors"],
+    "continuing": ["corrections", "more_data"],
+    "second_paper": ["second_paper"],
+    "alignment": ["held_out_texts", "text_alternatives", "text_curves", "parse"],
+    "unseen_tables": ["unseen_tables", "answers"],
+    "large_tables": ["whole_catalogue", "wide_tables"],
+    "partial_labels": ["partial_labels"],
+    "reviewing": ["reviewing"],
+    "core_speed": ["gradient", "decoding", "arank_speed"],
+    "solver_speed": ["nuclear"],
+    "encoder_speed": ["annotating", "approximations"],
+    "command_speed": ["extracting", "training", "aligning", "start_up"],
+    "small_inputs": ["small_inputs"],
+    "scale": ["many_photos", "cached_photos", "many_lines", "more_rows", "many_rows", "many_labels"],
 }
+PARTS = {part: module for module, parts in _MODULES.items() for part in parts}

@@ -18,7 +18,7 @@ from pathlib import Path
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
-from benchmarks import PARTS, common, docs  # noqa: E402
+from benchmarks import PARTS, common, docs, plots  # noqa: E402
 
 
 def machine():
@@ -29,28 +29,43 @@ def machine():
     return {"cpu": name, "cores": os.cpu_count(), "python": platform.python_version(), **packages}
 
 
-def main():
+def measure(part):
+    """The result of a part, as JSON with a row a line."""
+    print(f"Running {part}", file=sys.stderr)
+    began = time.perf_counter()
+    tables = getattr(import_module(f"benchmarks.{PARTS[part]}"), part)()
+    seconds = round(time.perf_counter() - began)
+    result = {"date": str(date.today()), "machine": machine(), "seconds": seconds, "tables": tables}
+    return json.dumps(result, ensure_ascii=False, allow_nan=False).replace("}, {", "},\n{") + "\n"
+
+
+def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--slice", action="store_true", help="Run on a little of the data, and only print the result.")
     parser.add_argument("--docs", action="store_true", help="Measure nothing, and redraw from the stored results.")
     arguments = parser.parse_args()
-    if strangers := set(arguments.parts) - set(PARTS):
-        parser.error(f"there is no part {strangers.pop()}. Choose from {', '.join(PARTS)}")
-    if not (arguments.docs or "TUPLET_DATA" in os.environ):
+    for part in arguments.parts:
+        if part not in PARTS:
+            parser.error(f"there is no part {part}. Choose from {', '.join(PARTS)}")
+    if not arguments.docs and "TUPLET_DATA" not in os.environ:
         parser.error("set TUPLET_DATA to the folder that docs/benchmarks.md describes")
+    return arguments
+
+
+def main():
+    arguments = parse_arguments()
     common.SLICE = arguments.slice
-    for name in [] if arguments.docs else arguments.parts or PARTS:
-        print(f"Running {name}", file=sys.stderr)
-        began = time.perf_counter()
-        tables = getattr(import_module(f"benchmarks.{PARTS[name]}"), name)()
-        result = {"date": str(date.today()), "machine": machine(), "seconds": round(time.perf_counter() - began)}
-        text = json.dumps(result | {"tables": tables}, ensure_ascii=False, allow_nan=False)
-        print(text, flush=True)
-        if not arguments.slice:
-            (docs.RESULTS / f"{name}.json").write_text(text.replace("}, {", "},\n{") + "\n", encoding="utf-8")
+    if not arguments.docs:
+        for part in arguments.parts or PARTS:
+            result = measure(part)
+            print(result, flush=True)
+            if not arguments.slice:
+                (docs.RESULTS / f"{part}.json").write_text(result, encoding="utf-8")
     if not arguments.slice:
-        docs.redraw()
+        tables = docs.stored()
+        docs.fill_pages(tables)
+        plots.draw_plots(tables)
 
 
 if __name__ == "__main__":

@@ -2,189 +2,100 @@
 
 import json
 import pickle
-import secrets
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from unittest import mock
-
-import numpy as np
-from PIL import Image
 
 from benchmarks import common, flickr
-from benchmarks.common import best_time, cells, data, python, race, size, tuplet, write_lines
-from benchmarks.everyday_scores import coco
-from benchmarks.flickr import Scores, answers, encoder, gold
+from benchmarks.common import best_time, data, python, race, size, tuplet, write_lines
+from benchmarks.scratch import scratch
 from benchmarks.text_peers import vectorizer
 from benchmarks.texts import part, sample
-from tuplet import Aligner, Annotator, TupleExtractor
-from tuplet.encoders.cache import cache_folder
-from tuplet.photos.encoder import PhotoEncoder
-from tuplet.photos.files import decoding as decoder
-from tuplet.progress import Progress
-
-
-@contextmanager
-def scratch():
-    """A folder, which is also Tuplet's cache for the while. It has the converted networks, and no vector."""
-    (networks := cache_folder() / "networks").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as name, mock.patch.dict("os.environ", TUPLET_CACHE=name):
-        Path(name, "networks").symlink_to(networks)
-        yield Path(name)
-
-
-def vectors_of(paths, exact=False):
-    photos = PhotoEncoder(encoder().model, exact=exact).encode(paths)
-    return np.array([photo.vector for photo in photos], dtype=np.float32)
-
-
-def write_photos(folder, count, enlarged):
-    """The full-size photos, perhaps enlarged and given grain, each with a tail of random bytes that makes it new."""
-    folder.mkdir()
-    contents = []
-    for original in sorted(data("flickr8k/fullsize").iterdir())[:count]:
-        if enlarged:
-            photo = np.asarray(Image.open(original).resize(enlarged, Image.Resampling.BICUBIC))
-            grain = np.random.default_rng(0).integers(-6, 7, (*photo.shape[:2], 1), dtype=np.int16)
-            Image.fromarray((photo + grain).clip(0, 255).astype(np.uint8)).save(
-                original := folder / "0000.jpg", quality=92
-            )
-        contents.append(original.read_bytes())
-    paths = [folder / f"{number:04}.jpg" for number in range(count)]
-    for number, path in enumerate(paths):
-        path.write_bytes(contents[number % len(contents)] + secrets.token_bytes(16))
-    return paths
-
-
-def approximations():
-    """What int8, bfloat16, and decoding a large JPEG at 1/8 scale cost the built-in model."""
-    model, names, test = Annotator().model, list(gold()[0])[: size(None, 4)], coco("test")
-    float32, paths = flickr.siglip(gold()[0]), [data(f"flickr8k/photos/{name}") for name in names]
-
-    def row(title, quick, slow):
-        padded = (np.vstack([some, float32[len(some) :]]) for some in (quick, slow))
-        ours, theirs = (Scores(answers(model, vectors)).on("all") for vectors in padded)
-        changes = {f"Change in {key}": ours[key] - theirs[key] for key in ("Precision", "hit@5")}
-        return {"Approximation": title, "Lowest cosine": f"{(quick * slow).sum(axis=1).min():.4f}"} | cells(changes)
-
-    fast, exact = (test.scores(model.label(vectors_of(test.paths, exact), 1))["True"] for exact in (False, True))
-    rows = [
-        row("The fast path, against the exact one", vectors_of(paths), vectors_of(paths, exact=True))
-        | cells({"Change in COCO's True": fast - exact}),
-        row("The exact path, against transformers' float32", vectors_of(paths, exact=True), float32[: len(names)]),
-    ]
-    with tempfile.TemporaryDirectory() as name:
-        side = size(8 * int(224 * decoder.OVERSAMPLING), 700)  # the smallest that is decoded at 1/8
-        for path in paths:
-            Image.open(path).resize((side, side), Image.Resampling.BICUBIC).save(Path(name, path.name), quality=92)
-        decodes = []
-        for oversampling in (decoder.OVERSAMPLING, 100):
-            with scratch(), mock.patch.object(decoder, "OVERSAMPLING", oversampling):
-                decodes.append(vectors_of([Path(name, path.name) for path in paths]))
-    rows.append(row("JPEGs decoded at 1/8 scale, against whole", *decodes))
-    return {"approximations": [one | {"Change in COCO's True": one.get("Change in COCO's True", "")} for one in rows]}
+from tuplet import Aligner, Annotator, Progress, TupleExtractor
 
 
 def extracting():
-    texts = list(dict.fromkeys(text for found in flickr.captions().values() for text in found))[: size(12_000, 50)]
-    (extractor := TupleExtractor()).predict(texts[:50])
-    ours = best_time(lambda: extractor.predict(texts), 2)[0]
+    captions = list(dict.fromkeys(text for texts in flickr.captions().values() for text in texts))
+    captions = captions[: size(12_000, 50)]
+    extractor = TupleExtractor()
+    extractor.predict(captions[:50])  # loads the network
+    ours = best_time(lambda: extractor.predict(captions), 2)[0]
     if common.SLICE and not find_spec("en_core_web_sm"):
         return {"speed": []}
     import spacy
 
-    nlp = spacy.load("en_core_web_sm", enable=["tok2vec", "parser"])
-    times = {
-        n: best_time(lambda n=n: sum(1 for _ in nlp.pipe(texts, batch_size=256, n_process=n)), 1)[0]
-        for n in size((1, 2), (1,))
-    }
-    best = min(times, key=times.get)
-    return {
-        "speed": [
-            race(
-                f"Extraction of {len(texts):,} captions",
-                f"spaCy's small parser alone, with n_process={best}",
-                ours,
-                times[best],
-                "",
-            )
-        ]
-    }
+    parser = spacy.load("en_core_web_sm", enable=["tok2vec", "parser"])
+
+    def parse_all(processes):
+        return sum(1 for _ in parser.pipe(captions, batch_size=256, n_process=processes))
+
+    seconds = {processes: best_time(partial(parse_all, processes), 1)[0] for processes in size((1, 2), (1,))}
+    best = min(seconds, key=seconds.get)
+    peer = f"spaCy's small parser alone, with n_process={best}"
+    return {"speed": [race(f"Extraction of {len(captions):,} captions", peer, ours, seconds[best])]}
 
 
 class Stopwatch(Progress):
     """Seconds by stage. The time before a report goes to the stage that makes it."""
 
     def __init__(self):
-        self.seconds, self._last = Counter(), time.perf_counter()
+        self.seconds = Counter()
+        self._last = time.perf_counter()
 
     def update(self, stage, done, total=None):
-        self.seconds[stage] += (now := time.perf_counter()) - self._last
+        now = time.perf_counter()
+        self.seconds[stage] += now - self._last
         self._last = now
 
 
 def training():
+    captions = dict(list(flickr.captions().items())[: size(1500, 12)])
     with scratch():
-        captions, watch = dict(list(flickr.captions().items())[: size(1500, 12)]), Stopwatch()
+        watch = Stopwatch()
         annotator = Annotator(device="cpu", progress=watch)
-        total = best_time(
-            lambda: annotator.fit(data("flickr8k/photos"), captions, start="none", max_labels=size(400, 5)), 1
-        )[0]
-        rest = total - (encoding := watch.seconds.pop("Encoding photos"))
-        stages = ", ".join(f"{stage.lower()} {seconds:.0f} s" for stage, seconds in watch.seconds.items())
+        fit = partial(annotator.fit, data("flickr8k/photos"), captions, start="none", max_labels=size(400, 5))
+        total = best_time(fit, 1)[0]
+    encoding = watch.seconds.pop("Encoding photos")
+    stages = ", ".join(f"{stage.lower()} {seconds:.0f} s" for stage, seconds in watch.seconds.items() if seconds > 0.5)
     work = f"`train` on {len(captions):,} photos, all but encoding them"
-    return {"speed": [race(work, "encoding them", rest, encoding, stages)]}
+    return {"speed": [race(work, "encoding them", total - encoding, encoding, stages)]}
 
 
 def aligning():
     """Both are whole processes that load a fitted model, read the scenarios, and write the same format the same way."""
-    train, test = sample(part("weather", "train"), 3000), part("weather", "test")
-    with tempfile.TemporaryDirectory() as name:
-        model, words, ours, theirs = (Path(name, file) for file in ("model", "words", "ours.jsonl", "theirs.jsonl"))
+    train = sample(part("weather", "train"), 3000)
+    inputs = [(part("weather", "test"), size(3, 1)), (part("weather", "train"), 1)]  # with how often each is timed
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        model, words = Path(folder, "model"), Path(folder, "words")
+        our_output, their_output = Path(folder, "ours.jsonl"), Path(folder, "theirs.jsonl")
         Aligner().fit(train).save(model)
         words.write_bytes(pickle.dumps(vectorizer(train, "word")))
-        rows = []
-        for scenarios in size([test, part("weather", "train")], [test]):
-            path = write_lines(Path(name, "scenarios.jsonl"), scenarios)
-            repeats = range(size(3, 1) if scenarios is test else 1)
-            mine = min(tuplet("align", path, "-m", model, "-o", ours)[0] for _ in repeats)
-            other = min(python("-m", "benchmarks.tf_idf_align", words, path, theirs)[0] for _ in repeats)
-            with ours.open(encoding="utf-8") as first, theirs.open(encoding="utf-8") as second:
-                a, b = (json.loads(next(file)) for file in (first, second))
-                assert (list(a), len(a["candidates"]), sum(1 for _ in first)) == (
-                    list(b),
-                    len(b["candidates"]),
-                    sum(1 for _ in second),
-                )
-            rows.append(
-                race(
-                    f"`align -m`, {len(scenarios):,} Weather scenarios",
-                    "TF-IDF matching with scikit-learn",
-                    mine,
-                    other,
-                    "same lines and format",
-                )
-            )
+        for scenarios, repeats in inputs[: size(None, 1)]:
+            path = write_lines(Path(folder, "scenarios.jsonl"), scenarios)
+            ours = min(tuplet("align", path, "-m", model, "-o", our_output)[0] for _ in range(repeats))
+            theirs = min(python("-m", "benchmarks.tf_idf_align", words, path, their_output)[0] for _ in range(repeats))
+            assert _outline(our_output) == _outline(their_output)
+            work = f"`align -m`, {len(scenarios):,} Weather scenarios"
+            rows.append(race(work, "TF-IDF matching with scikit-learn", ours, theirs, "same lines and format"))
     return {"speed": rows}
+
+
+def _outline(path):
+    """The keys and the number of candidates of a file's first result, and how many results follow."""
+    with path.open(encoding="utf-8") as file:
+        first = json.loads(next(file))
+        return list(first), len(first["candidates"]), sum(1 for _ in file)
 
 
 def start_up():
     def seconds(*arguments):
         return best_time(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), 15)[0]
 
-    return {
-        "speed": [
-            race(
-                "`tuplet --help`",
-                '`python -c "import numpy"`',
-                seconds("-m", "tuplet", "--help"),
-                seconds("-c", "import numpy"),
-                "",
-            )
-        ]
-    }
+    ours, theirs = seconds("-m", "tuplet", "--help"), seconds("-c", "import numpy")
+    return {"speed": [race("`tuplet --help`", '`python -c "import numpy"`', ours, theirs)]}

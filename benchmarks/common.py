@@ -31,6 +31,7 @@ sys.exit(status)
 
 
 def size(whole, slice_):
+    """The first in a real run, and the second in a slice."""
     return slice_ if SLICE else whole
 
 
@@ -39,7 +40,8 @@ def data(name):
 
 
 def read(name):
-    with (gzip.open if str(name).endswith(".gz") else open)(data(name), "rt", encoding="utf-8") as file:
+    opener = gzip.open if name.endswith(".gz") else open
+    with opener(data(name), "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in file]
 
 
@@ -113,7 +115,7 @@ def tuplet(*arguments):
     return python("-m", "tuplet", *arguments)
 
 
-def race(work, peer, ours, theirs, check):
+def race(work, peer, ours, theirs, check=""):
     """A row of the speed table, from both sides' seconds."""
     return {
         "Work": work,

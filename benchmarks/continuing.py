@@ -73,12 +73,15 @@ def flickr_only(folder):
     """A model that has seen no COCO photo. $TUPLET_FLICKR_MODEL may name one that the recipe has already made."""
     if common.SLICE:
         return Annotator()
-    if not (path := os.environ.get("TUPLET_FLICKR_MODEL")):
-        python("recipes/annotator.py", "--without-coco-photos", "-o", path := Path(folder, "model"))
+    path = os.environ.get("TUPLET_FLICKR_MODEL")
+    if path is None:
+        path = Path(folder, "model")
+        python("recipes/annotator.py", "--without-coco-photos", "-o", path)
     return Annotator(path)
 
 
 def more_data(part="test"):
+    """Each training photo has one caption."""
     train, test = coco("train"), coco(part)
     order = np.random.default_rng(0).permutation(len(train.paths))
     with tempfile.TemporaryDirectory() as folder:
@@ -91,7 +94,7 @@ def more_data(part="test"):
     rows = [row("The starting model", start)]
     for count in size([10, 30, 100, 300], [6]):
         paths = [train.paths[at] for at in order[:count]]
-        captions = {path.name: train.captions[path.name] for path in paths}
+        captions = {path.name: train.captions[path.name][0] for path in paths}
         rows.append(row(f"{count} photos, continued", Annotator().fit(paths, captions, start=start)))
         rows.append(row(f"{count} photos, `--from none`", Annotator().fit(paths, captions, start="none")))
     return {"more data": rows}

@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid
 
 from benchmarks import flickr
 from benchmarks.common import Score, cells, data, size
-from benchmarks.flickr import Scores, Training, gold, tuned
+from benchmarks.flickr import CHAIN_ORDER, Scores, Training, gold, tuned
 from tuplet import ChainCRF
 from tuplet.baselines import KCCA, SPred
 from tuplet.estimators.selection import held_out_rows
@@ -45,82 +45,116 @@ def skip_gram(training):
     from gensim.models import Word2Vec
 
     verbs = training.vocabulary.labels["predicate"]
-    sentences = [
-        [verb if (verb := lemma("predicate", word)) in verbs else lemma("actor", word) for word in words(text)]
-        for texts in flickr.captions().values()
-        for text in texts
-    ]
+
+    def as_label(word):
+        verb = lemma("predicate", word)
+        return verb if verb in verbs else lemma("actor", word)
+
+    sentences = [list(map(as_label, words(text))) for texts in flickr.captions().values() for text in texts]
     vectors = Word2Vec(sentences, vector_size=300, sg=1, min_count=2, epochs=10, workers=1, seed=0).wv
     source = training.source
     with tempfile.TemporaryDirectory() as folder:
-        vectors.save_word2vec_format(path := Path(folder, "words.bin"), binary=True)
-        source.word_vectors = path
+        source.word_vectors = Path(folder, "words.bin")
+        vectors.save_word2vec_format(source.word_vectors, binary=True)
         source.matrix("actor", ["scwr"])  # reads the file
     examples = training.vocabulary.examples
     source.examples = list(compress(examples, ~held_out_rows(range(len(examples)), 0)))
     return source
 
 
-def table_one(features, vectors_of):
-    training = Training.of()
-    X, G, examples = vectors_of(training.names), vectors_of(gold()[0]), training.vocabulary.examples
-    source, classes = skip_gram(training), [training.vocabulary.classes(name) for name in FIELDS]
+class Experiment:
+    """The paper's systems, on one kind of features. `vectors_of` gives those of some photos, by name."""
 
-    def crf(kinds, penalty="nuclear", scales=(1, 1, 1), **settings):
-        vectors = [by * source.matrix(name, [kind]) for name, kind, by in zip(FIELDS, kinds, scales, strict=True)]
-        model = ChainCRF(penalty, order=[2, 0, 1], classes=classes, label_vectors=vectors, tol=0.01, **settings)
-        return model.fit(X, examples)
+    def __init__(self, vectors_of):
+        self.training = Training.of()
+        self.examples = self.training.vocabulary.examples
+        self.X, self.gold_X = vectors_of(self.training.names), vectors_of(gold()[0])
+        self.source = skip_gram(self.training)
+        self.classes = [self.training.vocabulary.classes(name) for name in FIELDS]
+        self.scores, self.settings = {}, {}  # by system
 
-    def scored(model):
-        return Scores(model.predict_top_k(G, allowed={t: names[1:] for t, names in enumerate(classes)}).labels)
+        self._add_tuned("SPred", self._spred, {"C": [0.03, 0.1, 0.3, 1, 3]})
+        self._add_tuned("KCCA", self._kcca, {"n_components": [32, 96, 320, 1000], "shrinkage": [0.01, 0.1, 0.5]})
+        self.crfs = {kind: self._crf([kind] * 3) for kind in ("ind", "scwr", "ser")}
+        for kind, crf in self.crfs.items():
+            self.scores[kind.upper()] = self._scored(crf)
+        self._add_combo()
+        self.scores["IND with a ridge, so of full rank"] = self._scored(self._crf(["ind"] * 3, "ridge"))
 
-    def kcca(**setting):
-        tuples = [[sorted(triples(said)) for said in flickr.extracted()[name]] for name in training.names]
-        return KCCA(**setting).fit(X, tuples, [flickr.captions()[name] for name in training.names]).predict_top_k(G)[0]
+    def table_one(self, part):
+        rows = []
+        for name, scores in self.scores.items():
+            shown = {key: score for key, score in scores.on(part).items() if key != "Recall"}
+            rows.append({"System": name} | cells(shown))
+        return rows
 
-    systems, settings = {}, {}
-    for name, system, grid in (
-        ("SPred", lambda C: SPred(C).fit(X, training.named).predict_top_k(G).labels, {"C": [0.03, 0.1, 0.3, 1, 3]}),
-        ("KCCA", kcca, {"n_components": [32, 96, 320, 1000], "shrinkage": [0.01, 0.1, 0.5]}),
-    ):
-        systems[name], settings[name] = tuned(system, list(ParameterGrid(grid))[: size(None, 1)])
-    models = {kind: crf([kind] * 3) for kind in ("ind", "scwr", "ser")}
-    systems |= {kind.upper(): scored(model) for kind, model in models.items()}
-    best = [max(models, key=lambda kind: systems[kind.upper()].on("choosing")[name.title()].value) for name in FIELDS]
-    # The fields share one c1. Scaling a field's label vectors gives it the strength that was chosen for its kind.
-    scales = [models["ind"].c1_ / models[kind].c1_ for kind in best]
-    combo = models[best[0]] if len(set(best)) == 1 else crf(best, scales=scales, c1=models["ind"].c1_)
-    systems["COMBO"], settings["COMBO"] = scored(combo), dict(zip(FIELDS, best, strict=True))
-    systems["IND with a ridge, so of full rank"] = scored(crf(["ind"] * 3, "ridge"))
+    def claims(self):
+        seen = {labels for example in self.examples for labels in example}
+        indicators, rows = self.scores["IND"].on("all"), []
+        for name, scores in self.scores.items():
+            shown = {f"{key}, less IND's": scores.on("all")[key] - indicators[key] for key in ("Precision", "hit@5")}
+            shown["Correct tuples that training lacks"] = novel(scores, seen)
+            rows.append({"System": name, "Setting": flickr.spelt_out(self.settings.get(name, {}))} | cells(shown))
+        return rows
 
-    seen = {labels for example in examples for labels in example}
-    tables = {
-        f"table 1, {features}, {part}": [
-            {"System": name} | cells({key: score for key, score in scores.on(part).items() if key != "Recall"})
-            for name, scores in systems.items()
-        ]
-        for part in ("test", "all")
+    def figure_five(self):
+        """Ranks and precisions, as c1 doubles from the value that IND chose."""
+        chosen = self.crfs["ind"].c1_
+        crf, rows = deepcopy(self.crfs["ind"]).set_params(warm_start=True), []
+        for factor in size([1, 2, 4, 8, 16], [1, 4]):
+            crf.set_params(c1=factor * chosen).fit(self.X, self.examples)
+            scores = self._scored(crf).on("all")
+            row = {"c1": crf.c1_}
+            for name in ("predicate", "locative"):
+                row[f"Rank, {name}"] = int(np.linalg.matrix_rank(crf.coef_[FIELDS.index(name)], rtol=1e-4))
+                row[name.title()] = scores[name.title()].cell
+            rows.append(row)
+        return rows
+
+    def _add_tuned(self, name, system, grid):
+        self.scores[name], self.settings[name] = tuned(system, list(ParameterGrid(grid))[: size(None, 1)])
+
+    def _spred(self, C):
+        return SPred(C).fit(self.X, self.training.named).predict_top_k(self.gold_X).labels
+
+    def _kcca(self, **setting):
+        names = self.training.names
+        tuples = [[sorted(triples(of_caption)) for of_caption in flickr.extracted()[name]] for name in names]
+        captions = [flickr.captions()[name] for name in names]
+        return KCCA(**setting).fit(self.X, tuples, captions).predict_top_k(self.gold_X)[0]
+
+    def _add_combo(self):
+        """Each field takes the kind of label vectors that did best for it."""
+        precisions = {kind: self.scores[kind.upper()].on("choosing") for kind in self.crfs}
+        kinds = [max(precisions, key=lambda kind: precisions[kind][name.title()].value) for name in FIELDS]
+        if len(set(kinds)) == 1:
+            crf = self.crfs[kinds[0]]
+        else:
+            # The fields share one c1. Scaling a field's label vectors gives it the strength that its kind chose.
+            c1 = self.crfs["ind"].c1_
+            crf = self._crf(kinds, scales=[c1 / self.crfs[kind].c1_ for kind in kinds], c1=c1)
+        self.scores["COMBO"] = self._scored(crf)
+        self.settings["COMBO"] = dict(zip(FIELDS, kinds, strict=True))
+
+    def _crf(self, kinds, penalty="nuclear", scales=(1, 1, 1), c1="auto"):
+        fields = zip(FIELDS, kinds, scales, strict=True)
+        vectors = [scale * self.source.matrix(name, [kind]) for name, kind, scale in fields]
+        crf = ChainCRF(penalty, c1=c1, order=CHAIN_ORDER, classes=self.classes, label_vectors=vectors, tol=0.01)
+        return crf.fit(self.X, self.examples)
+
+    def _scored(self, crf):
+        not_empty = {field: classes[1:] for field, classes in enumerate(self.classes)}
+        return Scores(crf.predict_top_k(self.gold_X, allowed=not_empty).labels)
+
+
+def tables_for(features, vectors_of):
+    experiment = Experiment(vectors_of)
+    return {
+        f"table 1, {features}, test": experiment.table_one("test"),
+        f"table 1, {features}, all": experiment.table_one("all"),
+        f"claims, {features}": experiment.claims(),
+        f"figure 5, {features}": experiment.figure_five(),
     }
-    claims = [
-        {"System": name, "Setting": ", ".join(f"{key} {value}" for key, value in settings.get(name, {}).items())}
-        | cells(
-            {
-                f"{key}, less IND's": scores.on("all")[key] - systems["IND"].on("all")[key]
-                for key in ("Precision", "hit@5")
-            }
-        )
-        | {"Correct tuples that training lacks": novel(scores, seen).cell}
-        for name, scores in systems.items()
-    ]
-    path, ranks = deepcopy(models["ind"]).set_params(warm_start=True), []
-    for factor in size([1, 2, 4, 8, 16], [1, 4]):
-        scores = scored(path.set_params(c1=factor * models["ind"].c1_).fit(X, examples)).on("all")
-        row = {"c1": path.c1_}
-        for name in ("predicate", "locative"):
-            row[f"Rank, {name}"] = int(np.linalg.matrix_rank(path.coef_[FIELDS.index(name)], rtol=1e-4))
-            row[name.title()] = scores[name.title()].cell
-        ranks.append(row)
-    return tables | {f"claims, {features}": claims, f"figure 5, {features}": ranks}
 
 
 def novel(scores, seen):
@@ -133,8 +167,8 @@ def novel(scores, seen):
 
 
 def first_paper():
-    return table_one("SigLIP 2", flickr.siglip)
+    return tables_for("SigLIP 2", flickr.siglip)
 
 
 def first_paper_resnet():
-    return table_one("ResNet-50", lambda names: np.array([resnet()[name] for name in names]))
+    return tables_for("ResNet-50", lambda names: np.array([resnet()[name] for name in names]))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, compress
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from tuplet.photos.training.afresh import train_model
 from tuplet.photos.training.captions import read_captions
 from tuplet.photos.training.label_vectors import LabelVectors, parse_kinds
 from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
+
+CHAIN_ORDER = [2, 0, 1]  # of FIELDS: locative, predicate, actor
 
 
 @cache
@@ -78,10 +81,11 @@ class Training:
 
     @classmethod
     def of(cls, photos=None, each=5, extractor=None, drop=None, max_labels=400):
-        tuples = dict(list(extracted(extractor).items())[:photos])
-        said = [[one for caption in found[:each] for one in caption] for found in tuples.values()]
-        vocabulary = build_vocabulary(said, Choices(max_labels=size(max_labels, 12), drop=drop or {}))
-        names = [name for name, example in zip(tuples, vocabulary.examples, strict=True) if example]
+        """The first `photos`, with the first `each` of their captions."""
+        by_photo = dict(list(extracted(extractor).items())[:photos])
+        tuples = [list(chain.from_iterable(by_caption[:each])) for by_caption in by_photo.values()]
+        vocabulary = build_vocabulary(tuples, Choices(max_labels=size(max_labels, 12), drop=drop or {}))
+        names = list(compress(by_photo, vocabulary.examples))
         vocabulary.examples = list(filter(None, vocabulary.examples))
         return cls(names, vocabulary)
 
@@ -140,5 +144,13 @@ class Scores:
 
 def tuned(system, grid):
     """The scores of the setting with the best precision plus hit@5 on the photos for choosing, and that setting."""
-    tried = [(Scores(system(**setting)), setting) for setting in grid]
-    return max(tried, key=lambda pair: sum(pair[0].on("choosing")[name].value for name in ("Precision", "hit@5")))
+
+    def merit(trial):
+        choosing = trial[0].on("choosing")
+        return choosing["Precision"].value + choosing["hit@5"].value
+
+    return max(((Scores(system(**setting)), setting) for setting in grid), key=merit)
+
+
+def spelt_out(setting):
+    return ", ".join(f"{name} {value}" for name, value in setting.items())

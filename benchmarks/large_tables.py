@@ -11,7 +11,7 @@ from faker.providers.color import Provider as Colours
 from faker.providers.lorem.en_US import Provider as Lorem
 from faker.providers.person.en_US import Provider as People
 
-from benchmarks.common import python, size, tuplet, write_table
+from benchmarks.common import Score, python, size, tuplet, write_table
 
 PEERS = {"tf_idf": "TF-IDF with `sparse_dot_topn`", "bm25": "`bm25s`", "fuzzy_join": "`skrub.fuzzy_join`"}
 
@@ -33,8 +33,8 @@ def products(count, draw):
 def mention(product, draw):
     """Most of a product's words, now and then mistyped, among a few others."""
     words = [product["brand"], *(word for word in product["name"].split() if draw.random() < 0.8)]
-    words += [product["model"].replace("-", draw.choice(["", "-"]))] * (draw.random() < 0.5)
-    words += [product["colour"]] * (draw.random() < 0.5)
+    model = product["model"].replace("-", draw.choice(["", "-"]))
+    words += [detail for detail in (model, product["colour"]) if draw.random() < 0.5]
     words = [word[:3] + word[4:] if word.isalpha() and draw.random() < 0.05 else word for word in words]
     return " ".join([draw.choice(["ordered the", "looking for a", "returned my", "is there a"]), *words, "last week"])
 
@@ -43,7 +43,7 @@ def right_share(path, wanted):
     """The percentage of texts whose first link is the wanted row."""
     with path.open(encoding="utf-8", newline="") as file:
         first = {row["id"]: row["record_id"] for row in reversed(list(csv.DictReader(file)))}
-    return 100 * sum(first[str(text)] == str(row) for text, row in enumerate(wanted)) / len(wanted)
+    return Score.ratio([first[str(text)] == str(row) for text, row in enumerate(wanted)]).cell
 
 
 def whole_catalogue():

@@ -1,5 +1,6 @@
 """`CandidateRanker` beside PRODEN (Lv and others 2020), by five-fold accuracy."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from benchmarks.common import Score, cells, data, size
 from tuplet import CandidateRanker
 
 
-def proden(X, S, test, standardised, rate, decay):
+def proden(standardised, rate, decay, X, S, test):
     """A linear softmax by SGD with momentum. After each step, a row's targets are its beliefs in its candidates."""
     if standardised:
         X, test = map(StandardScaler().fit(X).transform, (X, test))
@@ -29,28 +30,39 @@ def proden(X, S, test, standardised, rate, decay):
     return (test @ weights).argmax(axis=1)
 
 
+def candidate_ranker(X, S, test):
+    return CandidateRanker().fit(X, S).predict(test)
+
+
+def read_set(name):
+    """Features, and masks of the candidates and of the right labels."""
+    file = loadmat(data(f"partial-labels/{name}.mat"))
+    rows = slice(None, None, size(1, 8))
+    S, gold = (sparse.csr_array(file[key].T).toarray() > 0 for key in ("partial_target", "target"))
+    return file["data"][rows], S[rows], gold[rows]
+
+
+def accuracy(system, X, S, gold):
+    right = np.zeros(len(X))
+    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+        right[test] = gold[test, system(X[train], S[train], X[test])]
+    return Score.ratio(right)
+
+
 def partial_labels():
+    grid = list(product((False, True), (1e-2, 1e-1, 1, 3), (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)))[: size(None, 1)]
     rows = []
     for title, name in (("Lost", "lost"), ("MSRCv2", "msrc-v2")):
-        file = loadmat(data(f"partial-labels/{name}.mat"))
-        X, kept = file["data"][:: size(1, 8)], slice(None, None, size(1, 8))
-        S, gold = (sparse.csr_array(file[key].T).toarray()[kept] > 0 for key in ("partial_target", "target"))
-
-        def accuracy(system, *setting, X=X, S=S, gold=gold):
-            right = np.zeros(len(X))
-            for train, test in KFold(5, shuffle=True, random_state=0).split(X):
-                right[test] = gold[test, system(X[train], S[train], X[test], *setting)]
-            return Score.ratio(right)
-
-        ours = accuracy(lambda X, S, test: CandidateRanker().fit(X, S).predict(test))
-        grid = list(product((False, True), (1e-2, 1e-1, 1, 3), (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)))[: size(None, 1)]
-        tried = {setting: accuracy(proden, *setting) for setting in grid}
+        data_set = read_set(name)
+        ours = accuracy(candidate_ranker, *data_set)
+        tried = {setting: accuracy(partial(proden, *setting), *data_set) for setting in grid}
         best = max(tried, key=lambda setting: tried[setting].value)
+        standardised, rate, decay = best
         scores = {
             "`CandidateRanker()`": ours,
             "PRODEN, its best with gold": tried[best],
             "Tuplet's lead": ours - tried[best],
         }
-        setting = f"{'standardised' if best[0] else 'raw'}, rate {best[1]}, decay {best[2]}"
+        setting = f"{'standardised' if standardised else 'raw'}, rate {rate}, decay {decay}"
         rows.append({"Data": title} | cells(scores) | {"PRODEN's setting": setting})
     return {"partial labels": rows}

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from statistics import median
 from urllib.request import Request, urlopen
 
-from benchmarks.command_speed import scratch
 from benchmarks.common import data, read, size, tuplet, write_lines
 from benchmarks.scale import cached_archive
+from benchmarks.scratch import scratch
 
 _SCREENFUL = 25  # photos
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import flickr
-from benchmarks.command_speed import scratch
 from benchmarks.common import best_time, python, race, size, tuplet, write_lines
+from benchmarks.scratch import scratch
 from tuplet import Annotator
 from tuplet.encoders.store import VectorStore
 from tuplet.parallel.maps import batched
@@ -156,8 +156,8 @@ def cached_photos():
     return {
         "scale": [row("`annotate`, cached photos", annotates), row("`search`, cached photos", searches)],
         "speed": [
-            race(f"`search`, {count:,} cached photos", peer, searches[count][0], floor, ""),
-            race("The same, for what none shows", "the same", seldom, floor, ""),
-            race("`Annotator().search`, as the first", "the same", in_python, floor, ""),
+            race(f"`search`, {count:,} cached photos", peer, searches[count][0], floor),
+            race("The same, for what none shows", "the same", seldom, floor),
+            race("`Annotator().search`, as the first", "the same", in_python, floor),
         ],
     }

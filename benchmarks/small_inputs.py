@@ -2,8 +2,8 @@
 
 from unittest import mock
 
-from benchmarks.command_speed import scratch, write_photos
 from benchmarks.common import ROOT, size, tuplet, write_lines
+from benchmarks.scratch import scratch, write_photos
 
 
 def small_inputs():
@@ -11,7 +11,7 @@ def small_inputs():
     rows = []
     with scratch() as folder:
         photos, examples = folder / "photos", ROOT / "examples"
-        captions = [{"image": path.name, "caption": "A dog runs in a park."} for path in write_photos(photos, 2, None)]
+        captions = [{"image": path.name, "caption": "A dog runs in a park."} for path in write_photos(photos, 2)]
         captions = write_lines(folder / "captions.jsonl", captions)
         tables = examples / "notes.csv", "--records", examples / "events.csv", "--time", "time", "--before", "30m"
         commands = {

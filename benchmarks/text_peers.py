@@ -6,6 +6,7 @@ for each line, an array over its scenario's records.
 
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -108,32 +109,44 @@ def _padded(rows, fill):
     return table
 
 
-def _taken(table, ranks, most, least, gap):
-    return (ranks < most) & (table >= least) & (table >= table.max(axis=1, keepdims=True) - gap)
+class Rule(NamedTuple):
+    """A line takes up to `most` records that score `least` or more, within `gap` of its best."""
+
+    most: int
+    least: float
+    gap: float
+
+    def takes(self, table, ranks):
+        is_close = table >= table.max(axis=1, keepdims=True) - self.gap
+        return (ranks < self.most) & (table >= self.least) & is_close
 
 
 def best_rule(scenarios, by_line):
-    """The F1, with gold in view, of the best of: up to `most` records that score `least`, within `gap` of the top."""
-    table, gold = _padded(by_line, -np.inf), [gold for scenario in scenarios for gold in gold_of(scenario)]
+    """The highest F1 that a rule gets with gold in view, and that rule."""
+    table = _padded(by_line, -np.inf)
+    gold = [ids for scenario in scenarios for ids in gold_of(scenario)]
     truth = _padded([np.isin(np.arange(len(row)), ids) for row, ids in zip(by_line, gold, strict=True)], False)
-    ranks, tops = np.argsort(np.argsort(-table, axis=1, kind="stable"), axis=1), table.max(axis=1)
-    floors = np.quantile(tops[np.isfinite(tops)], [0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])
-    gaps = table[np.isfinite(table)].std() * np.array([0.1, 0.25, 0.5, 1, 1.5, 2, 3, 100])
+    ranks = np.argsort(np.argsort(-table, axis=1, kind="stable"), axis=1)
 
     def f1(rule):
-        taken = _taken(table, ranks, *rule)
+        taken = rule.takes(table, ranks)
         return 2 * (taken & truth).sum() / (taken.sum() + truth.sum())
 
-    rule = max([(1, least, 0) for least in floors] + list(product((2, 3, 7), floors, gaps)), key=f1)
-    return f1(rule), rule
+    tops = table.max(axis=1)
+    floors = np.quantile(tops[np.isfinite(tops)], [0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])
+    gaps = table[np.isfinite(table)].std() * np.array([0.1, 0.25, 0.5, 1, 1.5, 2, 3, 100])
+    rules = [Rule(1, least, 0) for least in floors]
+    rules += [Rule(*setting) for setting in product((2, 3, 7), floors, gaps)]
+    best = max(rules, key=f1)
+    return f1(best), best
 
 
 def decided(by_line, rule):
-    """For each line, the chosen records and all of them best first."""
+    """For each line, the chosen records, and all of them best first."""
     table = _padded(by_line, -np.inf)
     order = np.argsort(-table, axis=1, kind="stable")
-    taken = _taken(table, np.argsort(order, axis=1), *rule)
-    return [
-        ([at for at in ranked if yes[at]], ranked[: len(row)])
-        for row, ranked, yes in zip(by_line, order.tolist(), taken.tolist(), strict=True)
-    ]
+    taken = rule.takes(table, np.argsort(order, axis=1))
+    answers = []
+    for row, ranked, is_taken in zip(by_line, order.tolist(), taken.tolist(), strict=True):
+        answers.append(([record for record in ranked if is_taken[record]], ranked[: len(row)]))
+    return answers

@@ -9,13 +9,12 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks import common
-from benchmarks.common import Score, read, size
+from benchmarks.common import read, size
 from benchmarks.text_peers import best_rule, decided
 from benchmarks.texts import answered, gold_of, lines_of, scores
 from benchmarks.tf_idf_align import record_text, similarities
 from recipes import scorer
-from tuplet import Aligner
-from tuplet.records.queue import teaching_order
+from tuplet import Aligner, teaching_order
 
 UNTOUCHED = ["hockey", "nba", "itrust"]
 TEN = [*scorer.PUBLIC, *UNTOUCHED]
@@ -92,24 +91,36 @@ def fuzzy_join(scenarios):
 PEERS = {"TF-IDF": tf_idf, "`bm25s`": bm25, "`skrub.fuzzy_join`": fuzzy_join}
 
 
-def _row(name, **limits):
-    scenarios, aligner = scenarios_of(name), Aligner(**limits)
+def _row(name):
+    scenarios = scenarios_of(name)
+    f1, details = _aligned(name, Aligner())
+    peers = {}
+    for label, peer in PEERS.items():
+        peer_scores = peer(scenarios)
+        _, rule = best_rule(scenarios, peer_scores)
+        peers[label] = by_line(scenarios, decided(peer_scores, rule))["F1"].value
+    return {"Set": f"`{name}`", "Tuplet": f1} | peers | details
+
+
+def _one_to_one_row(name):
+    f1, details = _aligned(name, Aligner(one_to_one=True))
+    return {"Set": f"`{name}`, `--one-to-one`", "Tuplet": f1} | details
+
+
+def _aligned(name, aligner):
+    """The aligner's F1 on a set, and further columns on how far it can be believed."""
+    scenarios = scenarios_of(name)
     with scorer_that_never_saw(name):
         results = aligner.fit_align(scenarios)
     gold = [ids for scenario in scenarios for ids in scenario["gold"]]
-    sure = [
-        [c["id"] in ids for c in line["candidates"] if c["probability"] > 0.9]
-        for line, ids in zip(results, gold, strict=True)
-    ]
-    row = {
-        "Set": f"`{name}`" + ", `--one-to-one`" * bool(limits),
-        "Tuplet": by_line(scenarios, answered(results))["F1"].cell,
+    is_right = []
+    for line, ids in zip(results, gold, strict=True):
+        is_right += [candidate["id"] in ids for candidate in line["candidates"] if candidate["probability"] > 0.9]
+    details = {
+        "Right, of links over 0.9": 100 * sum(is_right) / len(is_right) if is_right else "none",
+        "Trust": f"{aligner.trust:.0%}",
     }
-    for label, peer in {} if limits else PEERS.items():
-        peer_scores = peer(scenarios)
-        row[label] = by_line(scenarios, decided(peer_scores, best_rule(scenarios, peer_scores)[1]))["F1"].value
-    right = Score.ratio([sum(line) for line in sure], [len(line) for line in sure]).value
-    return row | {"Right, of links over 0.9": right if any(sure) else "none", "Trust": f"{aligner.trust:.0%}"}
+    return by_line(scenarios, answered(results))["F1"].cell, details
 
 
 def _mean(label, rows):
@@ -120,7 +131,7 @@ def _mean(label, rows):
 def unseen_tables():
     tuned = [_row(name) for name in size(scorer.PUBLIC, ["sgd"])]
     untouched = [_row(name) for name in size(UNTOUCHED, ["nba"])]
-    catalogues = [_row("dblp-acm"), _row("abt-buy"), _row("abt-buy", one_to_one=True)]
+    catalogues = [_row("dblp-acm"), _row("abt-buy"), _one_to_one_row("abt-buy")]
     return {
         "sets that chose the defaults": [*tuned, _mean("Mean", tuned), catalogues[0]],
         "sets that chose nothing": [*untouched, _mean("Mean", untouched), *catalogues[1:]],

@@ -1,7 +1,6 @@
 """A slice of every benchmark runs, and the docs' tables are the stored results."""
 
 import json
-import re
 from importlib import import_module
 
 import numpy as np
@@ -24,10 +23,11 @@ def test_a_slice_gives_the_tables_of_the_stored_result(part, data, monkeypatch):
     json.dumps(tables, allow_nan=False)
 
 
-def test_the_docs_show_the_stored_results():
-    text, tables = docs.PAGE.read_text(encoding="utf-8"), docs.stored()
-    assert set(re.findall("<!-- table: (.*) -->", text)) <= tables.keys()
-    assert docs.filled(text, tables) == text
+@pytest.mark.parametrize("page", docs.PAGES, ids=lambda page: page.name)
+def test_the_docs_show_the_stored_results(page):
+    text = page.read_text(encoding="utf-8")
+    assert "<!-- table: " in text
+    assert docs.filled(text, docs.stored()) == text
 
 
 def test_intervals_agree_with_scipys_and_differences_are_paired():
