@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tuplet.errors import InputError, TupletError
 from tuplet.progress import Progress
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Aligner",
     "Annotator",
