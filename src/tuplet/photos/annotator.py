@@ -1,32 +1,33 @@
-"""Annotator: learns tuples from captioned photos, gives them to any photo, and searches by them."""
+"""Annotator: learns tuples from captioned photos, gives them to any photo, and searches by them.
+
+A photo passes through `inputs` (what the caller gave), `pipeline` (the encoder and then the model, here or on a
+cluster) and `answers` (what the user has said of it), in that order.
+"""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
-from tuplet.core.arrays import Floats, Mask
+from tuplet.core.arrays import Floats
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.errors import InputError, require_extra
 from tuplet.io.model_file import write_model
-from tuplet.io.paths import Paths, absolute, as_list
+from tuplet.io.paths import Paths
 from tuplet.parallel.cluster import Cluster
-from tuplet.parallel.maps import batched, distribute
-from tuplet.photos import layouts, wording
+from tuplet.photos import layouts, pipeline, wording
 from tuplet.photos.answered_search import answered_matches
-from tuplet.photos.answers import AnswerRows, read_answers
+from tuplet.photos.answers import Answer, AnswerRows, read_answers
+from tuplet.photos.asking import Phrases, build_query, given_masks, phrases
 from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
-from tuplet.photos.fields import label_text
 from tuplet.photos.files.finding import find_photos
-from tuplet.photos.labelling import Labelling
+from tuplet.photos.inputs import Inputs, Photos, example_vectors, find_inputs, only_paths
+from tuplet.photos.labelling import Annotation, Match
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import text_vectors
-from tuplet.photos.search import Match, Query, in_any_role, in_roles, is_tacit, labels_in
+from tuplet.photos.search import Query
 from tuplet.photos.storage import built_in_model, from_file, open_model, to_file
 from tuplet.photos.wording import Words, by_field
-from tuplet.progress import SILENT, Progress
+from tuplet.progress import SILENT, Progress, as_progress
 from tuplet.results.collection import Results
 
 if TYPE_CHECKING:
@@ -36,24 +37,20 @@ if TYPE_CHECKING:
     from tuplet.photos.training.start import Start
     from tuplet.photos.training.trained import HeldOut
 
-Phrases: TypeAlias = str | Sequence[str] | None
-
 MAX_K = 1000
-_CHUNK = 128  # photos labelled at a time, at k = 5, and sent to a worker at a time
-_SEARCHED = 4096  # photos at a time
-
-
-class Annotation(Labelling):
-    image: str
+_CHUNK = 128  # photos sent to a cluster's worker at a time
+_SEARCHED_AT_ONCE = 4096  # photos
 
 
 class Annotator:
-    """Labels photos. A new one has the built-in model; `model` is the path of a saved one.
+    """Labels photos with tuples, searches them, and learns from their captions.
 
-    `device` is "auto", "cpu", "cuda" or "mps". `cluster` is a `dask.distributed.Client`, or its scheduler's
-    address. A photo that cannot be read goes to `progress.skip`, which warns by default, and the rest finish.
-    Wherever photos are given as files and folders, `exclude` takes patterns such as "*.png" or "2019/private".
-    With `exact`, the encoder never takes its fast path, in int8.
+    model: the path of a saved model. By default, the built-in one.
+    device: where the encoder runs: "auto", "cpu", "cuda" or "mps".
+    cluster: a `dask.distributed.Client`, or its scheduler's address, whose workers share the photos.
+    progress: True for progress bars, or a `Progress` of your own. A photo that cannot be read goes to its `skip`,
+        which warns by default, and the rest finish.
+    exact: never take the encoder's fast path, in int8.
     """
 
     def __init__(
@@ -62,25 +59,35 @@ class Annotator:
         *,
         device: str = "auto",
         cluster: Cluster = None,
-        progress: Progress = SILENT,
+        progress: Progress | bool = False,
         exact: bool = False,
     ) -> None:
-        self.device, self.cluster, self.progress, self.exact = device, cluster, progress, exact
+        self.device = device
+        self.cluster = cluster
+        self.progress = as_progress(progress)
+        self.exact = exact
         self.held_out: HeldOut = []
         self._model = open_model(model) if model else None
-        self._opened: PhotoEncoder | None = None
+        self._encoder: PhotoEncoder | None = None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The annotator that `save` wrote to `path`."""
         return cls(path)
 
     @property
     def model(self) -> PhotoModel:
+        """The labels and weights in use."""
         return self._model or built_in_model()
+
+    @property
+    def encoder(self) -> PhotoEncoder:
+        """The model's encoder. Its networks load when they are first needed."""
+        return self._encoder_for(self.model.encoder, self.model.exact)
 
     def annotate(
         self,
-        photos: Paths,
+        photos: Photos,
         k: int = 5,
         *,
         given: Words | None = None,
@@ -88,18 +95,25 @@ class Annotator:
         complete: bool = False,
         answers: AnswerRows | None = None,
     ) -> Results[Annotation]:
-        """Up to k tuples for each photo in these files and folders, the best first.
+        """Up to k tuples for each photo, the best first. A tuple has None in any field that has no likely label.
 
-        A tuple says only what is likely true, and has None in its other fields. With `complete`, they are the k most
-        probable that have a label in every field. `given` fixes fields, as in {"locative": "beach"}, and
-        probabilities are then conditional on it. `answers` is the file of `tuplet review`, or its rows, and is obeyed.
+        photos: a file, a folder, a Pillow image or a NumPy array; any iterable of those; an N×H×W×C array; or a
+            mapping from a name to an image. An array is H×W, H×W×3 (RGB) or H×W×4 (RGBA), of uint8, uint16, or floats
+            from 0 to 1. The result for an image in memory has a "key", which is its place in `photos` or its name
+            in the mapping, and its "image" is "<image KEY>".
+        given: fields to fix, as in {"locative": "beach"}. Probabilities are then conditional on them.
+        exclude: patterns for files and folders to pass over, such as "*.png" or "2019/private".
+        complete: give the k most probable tuples that have a label in every field, however unlikely.
+        answers: the file of `tuplet review`, or its rows. They are obeyed.
         """
-        annotations = self.stream(photos, k, given=given, exclude=exclude, complete=complete, answers=answers)
-        return Results(annotations, layouts.annotations(self.model.fields))
+        inputs = Inputs(find_inputs(photos, exclude), self.encoder, self.progress, with_previews=True)
+        annotations = list(self._annotations(inputs, k, given, complete, answers))
+        layout = layouts.annotations(self.model.fields)
+        return Results(annotations, layouts.with_previews(layout, annotations, inputs.previews))
 
     def stream(
         self,
-        photos: Paths,
+        photos: Photos,
         k: int = 5,
         *,
         given: Words | None = None,
@@ -108,28 +122,20 @@ class Annotator:
         complete: bool = False,
         answers: AnswerRows | None = None,
     ) -> Iterator[Annotation]:
-        """`annotate`, giving results as they come, for the first `limit` photos or for all."""
-        if not 1 <= k <= MAX_K:
-            raise InputError(f"k is {k}, and must be from 1 to {MAX_K:,}.")
-        found, fixed = find_photos(photos, exclude)[:limit], by_field(given, self.model.fields)
-        answered = read_answers(answers, found, self.model.fields, self.progress)
-        model, masks = self._knowing(fixed), {}
-        for name, words in fixed.items():
-            field = model.fields[name]
-            allowed = [number for word in words for number in field.group(wording.known(field, word))]
-            masks[model.place(name)] = np.isin(np.arange(len(field.classes)), allowed)
-        work = partial(_labellings, self.encoder, model, k, masks, complete)
-        for name, labelling in self._run(work, found):
-            obeyed: Labelling = answered[name].applied_to(labelling) if name in answered else labelling
-            yield {"image": name, **obeyed}
+        """The results of `annotate` as they come, for the first `limit` photos or for all.
+
+        A generator of images is drawn as the work goes on, and no image is kept.
+        """
+        inputs = Inputs(find_inputs(photos, exclude), self.encoder, self.progress, limit=limit)
+        yield from self._annotations(inputs, k, given, complete, answers)
 
     def search(
         self,
-        photos: Paths,
+        photos: Photos,
         k: int = 20,
         *,
         text: Phrases = None,
-        like: Paths | None = None,
+        like: "Photos | None" = None,
         without: Phrases = None,
         where: Words | None = None,
         exclude: Collection[str] = (),
@@ -138,39 +144,58 @@ class Annotator:
     ) -> Results[Match]:
         """The k photos likeliest to show all that is asked, as in `search(photos, actor="dog", locative="beach")`.
 
-        `where` takes those fields as a dict. `text` is a sentence, or a word to find in any field. `like` is a photo.
-        `without` is a word that rules photos out. Each may be a list, and a word need not be a label.
-        A word also finds its synonyms and its kinds: "person" finds men, women and children.
-        `answers` is the file of `tuplet review`, or its rows, and is obeyed.
+        photos, exclude, answers: as in `annotate`.
+        text: a sentence, or a word to find in any field.
+        like: a photo that they should resemble, as a file or an image in memory.
+        without: a word that rules photos out.
+        where, roles: a word for each field, as a dict or as keyword arguments.
+
+        Wherever one word, sentence or photo goes, a list may go too. A word need not be a label, and it also finds
+        its synonyms and its kinds: "person" finds men, women and children.
         """
         if k < 1:
             raise InputError(f"k is {k}, and must be 1 or more.")
-        found = find_photos(photos, exclude)
-        answered = read_answers(answers, found, self.model.fields, self.progress)
-        like, in_fields = as_list(like or ()), by_field({**(where or {}), **roles}, self.model.fields)
-        model, query = self.query(in_fields, text, [_vector_of(self.encoder, path) for path in like], without)
-        encoded = batched(self._run(partial(_vectors, self.encoder), found), _SEARCHED)
-        batches = (([name for name, _ in batch], _stacked(vector for _, vector in batch)) for batch in encoded)
-        asked = layouts.question(in_fields, _phrases(text), like, _phrases(without))
-        matches = answered_matches(model, query, batches, k, answered)
-        return Results(matches, layouts.MATCHES._replace(title=f"Search for {asked}"))
+        inputs = Inputs(find_inputs(photos, exclude), self.encoder, self.progress, with_previews=True)
+        answered = self._read_answers(answers, inputs)
+        in_fields = by_field({**(where or {}), **roles}, self.model.fields)
+        like_names, like_vectors = example_vectors(like, self.encoder)
+        model, query = self.query(in_fields, text, like_vectors, without)
+
+        vectors = self._run(pipeline.Encode(self.encoder), inputs)
+        matches = answered_matches(model, query, pipeline.in_batches(vectors, _SEARCHED_AT_ONCE), k, answered)
+        for match in matches:
+            if match["image"] in inputs.keys:
+                match["key"] = inputs.keys[match["image"]]
+        layout = layouts.matches(layouts.question(in_fields, phrases(text), like_names, phrases(without)))
+        return Results(matches, layouts.with_previews(layout, matches, inputs.previews))
+
+    def query(self, where: Words, text: Phrases, likes: Sequence[Floats], without: Phrases) -> tuple[PhotoModel, Query]:
+        """A search for a caller that holds the photos' vectors: a model that knows its words, and the query itself.
+
+        The arguments are those of `search`, but `likes` are vectors. `best_matches` takes the two results.
+        """
+        in_fields = by_field(where, self.model.fields)
+        return build_query(self.model, in_fields, phrases(text), likes, phrases(without), self.encoder, self.progress)
 
     def add(self, labels: Words) -> Self:
         """Add labels by name, as in {"actor": ["alpaca", "llama"]}, with no retraining. A rare one gains weight."""
-        if words := by_field(labels, self.model.fields):
-            self._model = wording.adding(wording.favouring(self.model, words), words, self._embed)
+        words = by_field(labels, self.model.fields)
+        if words:
+            favoured = wording.favouring(self.model, words)
+            self._model = wording.adding(favoured, words, self._embed)
         return self
 
     def drop(self, labels: Words) -> Self:
-        """Never give these labels. The others' probabilities stay as they were."""
-        self._model = wording.dropping(self.model, by_field(labels, self.model.fields))
+        """Never give these labels, as in {"actor": "guy"}. The others' probabilities stay as they were."""
+        words = by_field(labels, self.model.fields)
+        if words:
+            self._model = wording.dropping(self.model, words)
         return self
 
     def use_vocabulary(self, path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> Self:
         """Allow and merge labels as a table of field, word and label says, with no retraining."""
-        self._model = wording.reworded(
-            self.model, wording.read_vocabulary(path, self.model.fields, encoding), self._embed
-        )
+        vocabulary = wording.read_vocabulary(path, self.model.fields, encoding)
+        self._model = wording.reworded(self.model, vocabulary, self._embed)
         return self
 
     def fit(
@@ -198,9 +223,11 @@ class Annotator:
     ) -> Self:
         """Learn from photos' captions or tuples. The result takes the place of the present model.
 
-        captions: a caption file, a dict from photo name to its caption or captions, or (name, caption) pairs.
-            By default, those in and beside the photos.
-        tuples: tables with a column of photo names and one for each field, or dicts with "image" and the fields.
+        photos, exclude: the files and folders to learn from, and patterns for those to pass over.
+        captions: a caption file; a pandas, Polars or Arrow frame with the same columns; a mapping from photo name to
+            its caption or captions; or (name, caption) pairs. By default, those in and beside the photos.
+        tuples: files or such frames, with a column of photo names and one for each field; a mapping from photo name
+            to its tuple or tuples; or dicts with "image" and the fields.
             A row's "not", as in {"actor": "dog"}, says what its photo is not.
         fields: which to learn, of predicate, actor, patient, locative and the columns of `tuples`.
         vocabulary, drop, max_labels: a table that allows and merges words; by field, words that must not be labels;
@@ -216,6 +243,7 @@ class Annotator:
         prior: whether a new model starts from the encoder's zero-shot scores.
         penalty: a new model's, "ridge" (by default) or "nuclear".
         image_column, caption_column, encoding: how to read the tables.
+        random_state: the seed. The same one gives the same model.
 
         Afterwards `held_out` pairs answers for photos that a trial model never saw with their own tuples.
         """
@@ -226,29 +254,32 @@ class Annotator:
         from tuplet.photos.training.sources import gather
         from tuplet.photos.training.start import AUTO, named_start
 
-        # Whatever can be refused is refused before the long encoding.
+        # Read and check all the inputs, so that whatever can be refused is refused before the long encoding.
         settings = Settings(max_labels, label_vectors, word_vectors, prior, penalty, random_state)
-        named = start.model if isinstance(start, Annotator) else named_start(start)
-        found = find_photos(arguments := as_list(photos), exclude)
-        roots = list(filter(os.path.isdir, arguments))
+        start_model = start.model if isinstance(start, Annotator) else named_start(start)
+        paths = only_paths(photos)
+        files = find_photos(paths, exclude)
+        folders = list(filter(os.path.isdir, paths))
         reading = {"image_column": image_column, "caption_column": caption_column, "encoding": encoding}
-        usual = list(named.fields) if named else []
-        sources = gather(found, roots, captions, tuples, fields, reading, self.progress, usual)
-        wishes = wording.read_vocabulary(vocabulary, sources.fields, encoding) if vocabulary else {}
-        pretrained = (
-            named.encoder if named and not encoder else Pretrained.find(encoder or DEFAULT_ENCODER, self.progress)
-        )
-        automatic = isinstance(start, str) and start == AUTO
-        opened = self._encoder(pretrained, exact=named is not None and named.exact)
-        plan = Plan(named, automatic, sources.fields, wishes, drop, settings, opened, self.progress)
-        archive = plan.read(found, sources, extractor or TupleExtractor(cluster=self.cluster, progress=self.progress))
+        start_fields = list(start_model.fields) if start_model else []
+        sources = gather(files, folders, captions, tuples, fields, reading, self.progress, start_fields)
+        wordings = wording.read_vocabulary(vocabulary, sources.fields, encoding) if vocabulary else {}
 
-        encoded = dict(self._run(partial(_vectors, plan.encoder), archive.photos))
+        # Decide what to learn, and turn the captions into tuples.
+        is_automatic = isinstance(start, str) and start == AUTO
+        photo_encoder = self._training_encoder(encoder, start_model)
+        plan = Plan(start_model, is_automatic, sources.fields, wordings, drop, settings, photo_encoder, self.progress)
+        extractor = extractor or TupleExtractor(cluster=self.cluster, progress=self.progress)
+        archive = plan.read(files, sources, extractor)
+
+        # Encode the photos that have something to teach, and fit.
+        inputs = Inputs(archive.photos, plan.encoder, self.progress)
+        vectors = dict(self._run(pipeline.Encode(plan.encoder), inputs))
         plan.encoder.release()
-        if not encoded:
+        if not vectors:
             raise InputError("None of the photos that have a caption or a tuple could be read.")
-        readable = archive.of_rows([row for row, photo in enumerate(archive.photos) if photo in encoded])
-        model, self.held_out = plan.fit(_stacked(encoded.values()), readable)
+        readable = archive.of_rows([row for row, photo in enumerate(archive.photos) if photo in vectors])
+        model, self.held_out = plan.fit(pipeline.stacked(vectors.values()), readable)
         self._model = from_file(to_file(model))  # rounded as it will be saved
         return self
 
@@ -256,93 +287,52 @@ class Annotator:
         """Write one safetensors file. It holds labels and weights, and no photo, caption or file name."""
         write_model(path, to_file(self.model))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_opened": None, "cluster": None, "progress": SILENT}
+    def __repr__(self) -> str:
+        origin = "built-in model" if self._model is None else "custom model"
+        return f"<Annotator: {origin}, {self.model.summary()}>"
 
-    @property
-    def encoder(self) -> PhotoEncoder:
-        """The model's, on the path that the model allows."""
-        return self._encoder(self.model.encoder, self.model.exact)
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle leaves out what belongs to this process."""
+        return vars(self) | {"_encoder": None, "cluster": None, "progress": SILENT}
 
-    def _encoder(self, pretrained: Pretrained, exact: bool) -> PhotoEncoder:
-        exact = exact or self.exact
-        if self._opened is None or (self._opened.model, self._opened.exact) != (pretrained, exact):
-            self._opened = PhotoEncoder(pretrained, self.device, self.progress, exact)
-        return self._opened
+    def _annotations(
+        self, inputs: Inputs, k: int, given: Words | None, complete: bool, answers: AnswerRows | None
+    ) -> Iterator[Annotation]:
+        if not 1 <= k <= MAX_K:
+            raise InputError(f"k is {k}, and must be from 1 to {MAX_K:,}.")
+        fixed = by_field(given, self.model.fields)
+        answered = self._read_answers(answers, inputs)
+        model, masks = given_masks(self.model, fixed, self.encoder, self.progress)
+        task = pipeline.Label(self.encoder, model, k, masks, complete)
+        for name, labelling in self._run(task, inputs):
+            if name in answered:
+                labelling = answered[name].applied_to(labelling)
+            if name in inputs.keys:
+                yield {"image": name, "key": inputs.keys.pop(name), **labelling}
+            else:
+                yield {"image": name, **labelling}
 
-    def query(self, where: Words, text: Phrases, likes: Sequence[Floats], without: Phrases) -> tuple[PhotoModel, Query]:
-        """For `best_matches`: a model that knows the query's words, and the query. `likes` are photos' vectors."""
-        in_fields, texts, unwanted = by_field(where, self.model.fields), _phrases(text), _phrases(without)
-        if not (in_fields or texts or unwanted or len(likes)):
-            fields = ", ".join(self.model.fields)
-            raise InputError(f"Ask by a text, by a photo that they are like, or by one field or more of {fields}.")
-        nouns = "actor" if "actor" in self.model.fields else next(iter(self.model.fields))
-        unknown = [word for word in unwanted if not in_any_role(self.model, word)]
-        labels = {name: [w for w in some if not is_tacit(self.model, name, w)] for name, some in in_fields.items()}
-        model = self._knowing(labels | {nouns: [*labels.get(nouns, ()), *unknown]})
-        words = {text: in_any_role(model, text) for text in texts}
-        sentences = [text for text in texts if not words[text]]
-        return model, Query(
-            roles=in_roles(model, in_fields),
-            words=list(filter(None, words.values())),
-            without=[in_any_role(model, word) for word in unwanted],
-            hints=[word for sentence in sentences for word in labels_in(model, sentence)],
-            sentences=list(self.encoder.encode_text(sentences)) if sentences else [],
-            texts=sentences,
-            likes=likes,
-        )
+    def _run(self, task: pipeline.Task[pipeline.Value], inputs: Inputs) -> Iterator[tuple[str, pipeline.Value]]:
+        return pipeline.run(task, inputs, self.cluster, _CHUNK, self.progress)
 
-    def _knowing(self, words: Mapping[str, Sequence[str]]) -> PhotoModel:
-        """The model with these labels, for one call. A new one may be a slip of the keys, so the user is told."""
-        model = wording.adding(self.model, words, self._embed)
-        for name, field in model.fields.items():
-            for label in field.classes[len(self.model.fields[name].classes) :]:
-                self.progress.note(f"The model never learnt the {name} {label!r}, so it goes by the word's meaning.")
-        return model
+    def _read_answers(self, answers: AnswerRows | None, inputs: Inputs) -> dict[str, Answer]:
+        if answers is None:
+            return {}
+        return read_answers(answers, inputs.names(), self.model.fields, self.progress)
 
     def _embed(self, labels: Mapping[str, Sequence[str]]) -> dict[str, Floats]:
         return text_vectors(self.encoder, labels)
 
-    def _run(self, work: Any, photos: list[str]) -> Iterator[tuple[str, Any]]:
-        """Each photo that `work` could read, with its result. It gives the reason, as text, for any other."""
-        results = distribute(work, absolute(photos), self.cluster, _CHUNK)
-        encoder = self._opened
-        earlier = encoder.encoded if encoder else 0
-        for done, (name, result) in enumerate(zip(photos, results, strict=True), start=1):
-            all_cached = self.cluster is None and encoder is not None and encoder.encoded == earlier
-            self.progress.update("Reading the cache" if all_cached else "Encoding photos", done, len(photos))
-            if isinstance(result, str):
-                self.progress.skip(name, result)
-            else:
-                yield name, result
+    def _training_encoder(self, name: str | os.PathLike[str] | None, start: PhotoModel | None) -> PhotoEncoder:
+        """The encoder that the user named, or else that of the model to start from, or else the default."""
+        exact = start is not None and start.exact
+        if start is not None and not name:
+            return self._encoder_for(start.encoder, exact)
+        return self._encoder_for(Pretrained.find(name or DEFAULT_ENCODER, self.progress), exact)
 
-
-def _phrases(given: Phrases) -> list[str]:
-    phrases = [label_text(phrase) for phrase in ([given] if isinstance(given, str) else given or ())]
-    if not all(phrases):
-        raise InputError("A text or a word to search by cannot be blank.")
-    return list(dict.fromkeys(phrases))
-
-
-def _vector_of(encoder: PhotoEncoder, path: str | os.PathLike[str]) -> Floats:
-    (photo,) = encoder.encode([path])
-    if photo.vector is None:
-        raise InputError(f"Cannot search for photos like {path}: {photo.error}")
-    return photo.vector.astype(np.float32)
-
-
-def _stacked(vectors: Iterable[Floats]) -> Floats:
-    return np.array(list(vectors)).astype(np.float32)
-
-
-def _vectors(encoder: PhotoEncoder, paths: Iterable[str]) -> Iterator[Any]:
-    return (photo.error if photo.vector is None else photo.vector for photo in encoder.encode(paths))
-
-
-def _labellings(
-    encoder: PhotoEncoder, model: PhotoModel, k: int, masks: Mapping[int, Mask], complete: bool, paths: Iterable[str]
-) -> Iterator[Labelling | str]:
-    for chunk in batched(_vectors(encoder, paths), max(1, min(_CHUNK, 5 * _CHUNK // k))):
-        vectors = [vector for vector in chunk if not isinstance(vector, str)]
-        labellings = iter(model.label(_stacked(vectors), k, masks, complete) if vectors else ())
-        yield from (vector if isinstance(vector, str) else next(labellings) for vector in chunk)
+    def _encoder_for(self, pretrained: Pretrained, exact: bool) -> PhotoEncoder:
+        """The last encoder is kept, with its networks loaded, for as long as it is the one that is wanted."""
+        exact = exact or self.exact
+        if self._encoder is None or (self._encoder.model, self._encoder.exact) != (pretrained, exact):
+            self._encoder = PhotoEncoder(pretrained, self.device, self.progress, exact)
+        return self._encoder

@@ -26,16 +26,24 @@ class Doubt:
     limit: float  # past this margin, a picture is uncertain
 
     def margins(self, vectors: Floats) -> Floats:
-        return (vectors @ self.non_photos.T).max(axis=1) - (vectors @ self.photos.T).max(axis=1, initial=-1)
+        """How much nearer each picture is to a prompt for something else than to a prompt for a photo."""
+        nearest_non_photo = (vectors @ self.non_photos.T).max(axis=1)
+        nearest_photo = (vectors @ self.photos.T).max(axis=1, initial=-1)
+        return nearest_non_photo - nearest_photo
 
     def uncertain(self, vectors: Floats) -> Mask:
         return self.margins(vectors) > self.limit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PhotoModel:
+    """A chain CRF over a photo's fields, whose input is the photo's unit vector, of length d.
+
+    The fields have two orders. Results list them as `fields` does, and the CRF links them as `chain` does.
+    """
+
     encoder: Pretrained
-    fields: dict[str, Field]  # as results list them
+    fields: dict[str, Field]
     potentials: Potentials  # in the order of `chain`
     centre: Floats  # (d,): the training photos' mean vector
     spread: Floats  # (r, d): their principal axes, each as long as their deviation along it
@@ -44,28 +52,46 @@ class PhotoModel:
     always_complete: bool = False  # as models of format 1 are, whose chances cannot say which fields to leave empty
     exact: bool = False  # whether it was fitted to the encoder's exact path, and so keeps to it
 
+    def __repr__(self) -> str:
+        return f"<PhotoModel: {self.summary()}>"
+
+    def summary(self) -> str:
+        """The number of labels in each field, and the encoder's name."""
+        counts = ", ".join(f"{name}={len(field.labels)}" for name, field in self.fields.items())
+        return f"labels ({counts}), encoder {self.encoder.name!r}"
+
     @cached_property
     def chain(self) -> list[Field]:
+        """The fields, in the order in which they are linked."""
         return [self.fields[name] for name in chain_order(list(self.fields))]
 
     def place(self, name: str) -> int:
+        """The place of a field in `chain`."""
         return chain_order(list(self.fields)).index(name)
 
     def distributions(self, vectors: Floats) -> Chain:
+        """For each unit vector, the distribution over tuples of classes."""
         return self.potentials.chain([vectors] * len(self.fields))
 
     def label(
         self, vectors: Floats, k: int, given: Mapping[int, Mask] | None = None, complete: bool = False
     ) -> list[Labelling]:
-        """For each unit vector, up to k tuples, and each field's likeliest labels."""
-        chain = self.distributions(vectors).restrict(given or {})
-        log_partition, marginals, _ = chain.expectations(np.ones(len(vectors)), pairs=False)
+        """For each unit vector, up to k tuples, and each field's likeliest labels.
+
+        `given` has the classes that a fixed field may take, by the field's place in the chain. With `complete`, the
+        tuples have a label in every field.
+        """
+        given = given or {}
+        distributions = self.distributions(vectors).restrict(given)
+        log_partition, marginals, _ = distributions.expectations(np.ones(len(vectors)), pairs=False)
         shortlists = list(map(Shortlist.of, self.chain, marginals))
         if complete or self.always_complete:
-            tuples = complete_tuples(self.chain, chain, log_partition, k)
+            tuples = complete_tuples(self.chain, distributions, log_partition, k)
         else:
-            tuples = likely_tuples(self.chain, chain, marginals, shortlists, k, given or ())
+            tuples = likely_tuples(self.chain, distributions, marginals, shortlists, k, given)
         listed = {field.name: shortlist.listed(field) for field, shortlist in zip(self.chain, shortlists, strict=True)}
+
+        # From the chain's order of fields to that of the results.
         labellings: list[Labelling] = []
         for row, uncertain in enumerate(self.doubt.uncertain(vectors).tolist()):
             for scored in tuples[row]:

@@ -11,13 +11,13 @@ about the mean photo. These two factors order photos well, but are not calibrate
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias, TypedDict
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from tuplet.core.arrays import Floats, Ints, row_blocks
 from tuplet.core.chain import Chain
-from tuplet.photos.labelling import rounded
+from tuplet.photos.labelling import Match, rounded
 from tuplet.photos.model import PhotoModel
 from tuplet.text import lexicon, tokens
 from tuplet.text.lemmas import verb_lemma
@@ -33,11 +33,6 @@ _DENYING = frozenset({"no", "not", "without", "nobody"})
 _LIKE_SLOPE, _LIKE_MIDDLE = 10, 0.45
 # A first pass knows only the query's labels and each field's commonest. The whole model then scores the best of it.
 _FIRST_PASS_LABELS, _FEWEST_RESCORED, _RESCORED_PER_MATCH = 160, 500, 10
-
-
-class Match(TypedDict):
-    image: str
-    probability: float
 
 
 class Role(NamedTuple):

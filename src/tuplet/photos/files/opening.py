@@ -19,19 +19,26 @@ _PILLOWS_LIMIT = threading.Lock()
 
 
 class UnreadablePhotoError(Exception):
-    """The message says why."""
+    """A photo cannot be read. The message says why, in words that can follow the photo's name."""
 
 
 @contextmanager
 def photo_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """The open file. Whatever goes wrong while it is read becomes an `UnreadablePhotoError`."""
-    try:
+    with reading_photo():
         if regular_status(path).st_size == 0:
             raise UnreadablePhotoError("the file is empty")
         with Path(path).open("rb") as file:
             yield file
+
+
+@contextmanager
+def reading_photo() -> Iterator[None]:
+    """Turn any error in the block into an `UnreadablePhotoError` with a plain reason."""
+    try:
+        yield
     except Image.DecompressionBombError as error:
-        raise UnreadablePhotoError(f"it has more than {MAX_PIXELS:,} pixels") from error
+        raise UnreadablePhotoError(_too_many_pixels()) from error
     except UnidentifiedImageError as error:
         raise UnreadablePhotoError("it is not in a photo format that Tuplet reads") from error
     except MemoryError as error:
@@ -42,7 +49,7 @@ def photo_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def open_image(file: BinaryIO) -> Image.Image:
-    """The image, not yet decoded."""
+    """The image with its header read, and its pixels not yet decoded."""
     # Pillow's limit would refuse a phone's 200 megapixels. It is one setting for the whole process, so it is
     # replaced only while the header is read.
     with _PILLOWS_LIMIT:
@@ -51,11 +58,21 @@ def open_image(file: BinaryIO) -> Image.Image:
 
             Image.init()
             register_heif_opener()
-        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, 2 * MAX_PIXELS
+        callers_limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = 2 * MAX_PIXELS
         try:
             image = Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
         finally:
-            Image.MAX_IMAGE_PIXELS = theirs
-    if image.width * image.height > MAX_PIXELS:
-        raise Image.DecompressionBombError
+            Image.MAX_IMAGE_PIXELS = callers_limit
+    check_size(image.width, image.height)
     return image
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuse a picture of more than MAX_PIXELS, before any memory is spent on it."""
+    if width * height > MAX_PIXELS:
+        raise UnreadablePhotoError(_too_many_pixels())
+
+
+def _too_many_pixels() -> str:
+    return f"it has more than {MAX_PIXELS:,} pixels"
