@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator, Sequence
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,9 @@ from tuplet.encoders.pretrained import Pretrained, download_failure
 from tuplet.encoders.privacy import opt_out
 from tuplet.progress import Progress
 
-_ATTEMPTS = 3  # in a row that bring nothing
+_ATTEMPTS = 3  # a download fails after this many connections in a row that bring nothing
 _PAUSE = 1.0  # seconds between them
+_READ_SIZE = 1 << 20  # bytes
 
 Bytes = NDArray[np.uint8]
 Weights = dict[str, NDArray[np.float32]]
@@ -35,63 +37,80 @@ class Part(NamedTuple):
 
 
 def fetch(model: Pretrained, parts: Sequence[Part], title: str, progress: Progress) -> list[Bytes]:
-    """Each part's bytes, mapped from disk: from the hub's cache if that has the whole file, or else downloaded once."""
-    opt_out()
-    from filelock import FileLock
-    from huggingface_hub import cached_assets_path
+    """Each part's bytes, mapped from disk: from the hub's cache if that has the whole file, or else downloaded once.
 
-    found = {part: _in_hub_cache(model, part) for part in parts}
-    if all(content is not None for content in found.values()):
-        return [content for content in found.values() if content is not None]
-    folder = cached_assets_path("tuplet", model.name, model.revision)
-    with FileLock(folder / "lock"):
-        for part in parts:
-            if found[part] is None:
-                found[part] = _kept(folder / part.sha256, part)
-        missing = [part for part in parts if found[part] is None]
-        if missing:
-            _download(model, missing, folder, title, progress)
-    return [
-        np.memmap(folder / part.sha256, mode="r") if content is None else content for part, content in found.items()
-    ]
+    `title` names the download to the user.
+    """
+    opt_out()
+    contents = {}
+    for part in parts:
+        content = _from_hub_cache(model, part)
+        if content is not None:
+            contents[part] = content
+    missing = [part for part in parts if part not in contents]
+    if missing:
+        contents |= _from_own_cache(model, missing, title, progress)
+    return [contents[part] for part in parts]
 
 
 def tensors(header: Bytes, content: Bytes, start: int) -> Weights:
-    """The float32 tensors of a safetensors file that lie within `content`, which begins at its byte `start`."""
+    """The float32 tensors of a safetensors file that lie within `content`, which begins at the file's byte `start`.
+
+    `header` is the file's beginning: a length of eight bytes, and then JSON with each tensor's offsets past the header.
+    """
     header_size = 8 + int.from_bytes(header[:8].tobytes(), "little")
-    found = {}
-    for name, entry in json.loads(header[8:header_size].tobytes()).items():
+    entries = json.loads(header[8:header_size].tobytes())
+    weights = {}
+    for name, entry in entries.items():
         if entry.get("dtype") == "F32":
-            first, last = (header_size + offset - start for offset in entry["data_offsets"])
-            if first >= 0 and last <= len(content):
-                found[name] = np.asarray(content[first:last]).view("<f4").reshape(entry["shape"])
-    return found
+            begin, end = (header_size + offset - start for offset in entry["data_offsets"])
+            if begin >= 0 and end <= len(content):
+                weights[name] = np.asarray(content[begin:end]).view("<f4").reshape(entry["shape"])
+    return weights
 
 
-def _in_hub_cache(model: Pretrained, part: Part) -> Bytes | None:
+def _from_hub_cache(model: Pretrained, part: Part) -> Bytes | None:
+    """The part, if another program has downloaded the whole of its file."""
     from huggingface_hub import try_to_load_from_cache
 
     path = try_to_load_from_cache(model.name, part.file, revision=model.revision)
-    return _checked(Path(path), part.start, part) if isinstance(path, str) else None
-
-
-def _kept(path: Path, part: Part) -> Bytes | None:
-    """An earlier download. One that is unfinished stays to be resumed, and a damaged one is deleted."""
-    content = _checked(path, 0, part)
-    if content is None and _size(path) >= part.size:
-        path.unlink()
-    return content
-
-
-def _checked(path: Path, start: int, part: Part) -> Bytes | None:
-    if _size(path) < start + part.size:
+    if not isinstance(path, str) or not _holds(Path(path), part, offset=part.start):
         return None
+    return np.memmap(path, mode="r", offset=part.start, shape=part.size)
+
+
+def _from_own_cache(model: Pretrained, parts: Sequence[Part], title: str, progress: Progress) -> dict[Part, Bytes]:
+    """The parts, downloaded if need be. Each is kept in a file that is named by its digest."""
+    from filelock import FileLock
+    from huggingface_hub import cached_assets_path
+
+    folder = cached_assets_path("tuplet", model.name, model.revision)
+    with FileLock(folder / "lock"):
+        missing = [part for part in parts if not _check_download(folder / part.sha256, part)]
+        if missing:
+            _download(model, missing, folder, title, progress)
+    return {part: np.memmap(folder / part.sha256, mode="r", shape=part.size) for part in parts}
+
+
+def _check_download(path: Path, part: Part) -> bool:
+    """Whether a download is whole. One that is unfinished stays to be resumed, and a damaged one is deleted."""
+    if _holds(path, part):
+        return True
+    if _size(path) >= part.size:
+        path.unlink()
+    return False
+
+
+def _holds(path: Path, part: Part, offset: int = 0) -> bool:
+    """Whether the file has the part's bytes at `offset`."""
+    if _size(path) < offset + part.size:
+        return False
     digest = hashlib.sha256()
-    with path.open("rb") as file:  # not through the map, whose pages would all count as this process's memory
-        file.seek(start)
-        for place in range(0, part.size, 1 << 20):
-            digest.update(file.read(min(1 << 20, part.size - place)))
-    return np.memmap(path, mode="r", offset=start, shape=part.size) if digest.hexdigest() == part.sha256 else None
+    with path.open("rb") as file:  # not through a map, whose pages would all count as this process's memory
+        file.seek(offset)
+        for done in range(0, part.size, _READ_SIZE):
+            digest.update(file.read(min(_READ_SIZE, part.size - done)))
+    return digest.hexdigest() == part.sha256
 
 
 def _size(path: Path) -> int:
@@ -104,24 +123,26 @@ def _download(model: Pretrained, parts: Sequence[Part], folder: Path, title: str
     done = 0
     try:
         for part in parts:
-            for count in _resumed(model, part, folder / part.sha256):
-                done += count
+            path = folder / part.sha256
+            for block_size in _resume(model, part, path):
+                done += block_size
                 progress.update(f"Downloading {title}", done // 10**6, total // 10**6)
-            if _kept(folder / part.sha256, part) is None:
+            if not _check_download(path, part):
                 raise OSError(f"what came for {part.file} is not what was expected")
     except Exception as error:  # the hub's client passes on its HTTP library's errors, which are no OSError
         raise download_failure(model.name, model.revision, error) from error
 
 
-def _resumed(model: Pretrained, part: Part, path: Path) -> Iterator[int]:
-    """Complete the file, and give the size of each block. A connection that breaks is made again."""
+def _resume(model: Pretrained, part: Part, path: Path) -> Iterator[int]:
+    """Complete the part's file, and yield the size of each block. A connection that breaks is made again."""
     from huggingface_hub.errors import OfflineModeIsEnabled
 
     failures = 0
-    while (have := _size(path)) < part.size:
+    while _size(path) < part.size:
+        start = part.start + _size(path)
         try:
             with path.open("ab") as file:
-                for block in _blocks(model, part.file, part.start + have, part.end):
+                for block in _blocks(model, part.file, start, part.end):
                     yield file.write(block)
                     failures = 0
         except Exception as error:
@@ -132,6 +153,7 @@ def _resumed(model: Pretrained, part: Part, path: Path) -> Iterator[int]:
 
 
 def _blocks(model: Pretrained, file: str, start: int, end: int) -> Iterator[bytes]:
+    """The bytes from `start` to `end` of one of the model's files, as they arrive."""
     from huggingface_hub import constants, get_session, hf_hub_url
     from huggingface_hub.utils import build_hf_headers
 
@@ -140,11 +162,13 @@ def _blocks(model: Pretrained, file: str, start: int, end: int) -> Iterator[byte
     timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
     with get_session().stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as response:
         response.raise_for_status()
-        place = start if response.status_code == 206 else 0  # a mirror may ignore the range
+        # A mirror may ignore the range, and send the whole file.
+        offset = start if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
         for block in response.iter_bytes():
-            if wanted := block[max(0, start - place) : end - place]:
+            wanted = block[max(0, start - offset) : end - offset]
+            if wanted:
                 yield wanted
-            place += len(block)
-            if place >= end:
+            offset += len(block)
+            if offset >= end:
                 return
     raise ConnectionError("the connection closed early")

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from tuplet.encoders.store import VectorStore
 from tuplet.errors import InputError, TupletError, require_extra
 from tuplet.progress import SILENT, Progress
 
+# Patterns of the files that a model needs. Of the formats of weights, the first that it has is used.
 _SETTINGS = [
     "*config.json",
     "tokenizer.json",
@@ -19,7 +22,7 @@ _SETTINGS = [
     "merges.txt",
     "*.index.json",
 ]
-_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that the model has
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 
 @dataclass(frozen=True)
@@ -33,21 +36,24 @@ class Pretrained:
     def find(cls, name: str | os.PathLike[str], progress: Progress = SILENT) -> "Pretrained":
         """The model that a user means by `name`. The network is used only if no copy is at hand."""
         require_extra("photos")
-        if Path(name).is_dir():
-            return cls(str(Path(name).resolve()), _folder_digest(Path(name)))
+        path = Path(name)
+        if path.is_dir():
+            return cls(str(path.resolve()), _folder_digest(path))
         for default in (SIGLIP, MINILM):
             if str(name) == default.name:
                 return default
         require_extra("torch")  # before a download that would be of no use
-        return cls(str(name), _snapshot(str(name), None, progress).name)
+        commit = _snapshot(str(name), None, progress).name
+        return cls(str(name), commit)
 
     def folder(self, progress: Progress = SILENT) -> Path:
-        """The model's files, downloaded if need be."""
-        if not Path(self.name).is_absolute():
+        """The folder of the model's files, downloaded if need be."""
+        path = Path(self.name)
+        if not path.is_absolute():
             return _snapshot(self.name, self.revision, progress)
-        if _folder_digest(Path(self.name)) != self.revision:
+        if _folder_digest(path) != self.revision:
             raise InputError(f"{self.name} has changed since the model was trained. Restore it, or train again.")
-        return Path(self.name)
+        return path
 
 
 # The defaults are pinned, so that the built-in models and new ones share one download and one cache.
@@ -56,12 +62,17 @@ MINILM = Pretrained("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3
 
 
 def download_failure(name: str, revision: str | None, error: Exception) -> TupletError:
-    command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
-    cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
+    """The error to raise for a download that failed, with its cause and a command that gets the model."""
+    command = f"hf download {name}"
+    if revision:
+        command += f" --revision {revision}"
+    first_line, _, _ = str(error.__cause__ or error).strip().partition("\n")
+    cause = first_line or type(error).__name__
     return TupletError(f"{name} could not be downloaded ({cause}).\nWith a network, run again, or run: {command}")
 
 
 def _folder_digest(folder: Path) -> str:
+    """A digest of a local model's files, which stands for its revision."""
     if not (folder / "config.json").is_file():
         raise InputError(f"{folder} has no config.json, so it is not a transformers model.")
     store = VectorStore()
@@ -70,50 +81,69 @@ def _folder_digest(folder: Path) -> str:
 
 
 def _snapshot(name: str, revision: str | None, progress: Progress) -> Path:
+    """A hub model's folder in Hugging Face's cache, downloaded if need be. The folder is named by its commit."""
     opt_out()
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import errors
+
+    try:
+        folder = _cached_snapshot(name, revision) or _downloaded_snapshot(name, revision, progress)
+    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
+        raise InputError(f"{name} is neither a folder nor a model that you can reach on Hugging Face.") from error
+    except Exception as error:  # the hub's client passes on its HTTP library's errors, which are no OSError
+        raise download_failure(name, revision, error) from error
+    if folder is None:
+        raise InputError(f"{name} has no weights that transformers can load.")
+    return folder
+
+
+def _cached_snapshot(name: str, revision: str | None) -> Path | None:
+    from huggingface_hub import errors
+
+    for weights in _WEIGHTS:
+        download = _downloader(name, revision, weights)
+        try:
+            folder = Path(download(local_files_only=True))
+        except errors.LocalEntryNotFoundError:
+            continue
+        if any(folder.glob(weights)):
+            return folder
+    return None
+
+
+def _downloaded_snapshot(name: str, revision: str | None, progress: Progress) -> Path | None:
+    """Download the model with the first format of weights that it has. None means that it has neither."""
+    for weights in _WEIGHTS:
+        download = _downloader(name, revision, weights)
+        files = download(dry_run=True, tqdm_class=_bar_class(name, 0, SILENT))
+        if any(Path(file.filename).match(weights) for file in files):
+            megabytes = round(sum(file.file_size for file in files if file.will_download) / 1e6)
+            progress.note(f"Downloading {name} from Hugging Face: {megabytes:,} MB, once.")
+            folder = download(tqdm_class=_bar_class(name, megabytes, progress))
+            progress.update(f"Downloading {name}", megabytes, megabytes)
+            return Path(folder)
+    return None
+
+
+def _downloader(name: str, revision: str | None, weights: str) -> Callable[..., Any]:
+    """`snapshot_download`, for only the model's settings and these weights, and for none of its subfolders."""
+    from huggingface_hub import snapshot_download
+
+    patterns = [*_SETTINGS, weights]
+    return partial(snapshot_download, name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
+
+
+def _bar_class(name: str, megabytes: int, progress: Progress) -> type:
+    """A class of progress bar for the hub's client, which draws nothing and passes its byte count to `progress`."""
     from huggingface_hub.utils import tqdm
 
     class Bar(tqdm):
-        """Passes the download's byte count to `progress`, and draws nothing."""
-
-        def __init__(self, *args: Any, **settings: Any) -> None:
+        def __init__(self, *args: object, **settings: object) -> None:
             super().__init__(*args, **settings | {"disable": True})
-            self.counts_bytes = settings.get("unit") == "B"
+            self.counts_bytes = settings.get("unit") == "B"  # another bar counts files
 
         def update(self, n: float | None = 1) -> None:
             if self.counts_bytes:
                 self.n += n or 0
                 progress.update(f"Downloading {name}", min(int(self.n / 1e6), megabytes), megabytes)
 
-    def fetch(weights: str, **settings: Any) -> Any:
-        patterns = [*_SETTINGS, weights]
-        return snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=patterns,
-            ignore_patterns="*/*",
-            tqdm_class=Bar,
-            **settings,
-        )
-
-    megabytes = 0
-    try:
-        for weights in _WEIGHTS:
-            try:
-                folder = Path(fetch(weights, local_files_only=True))
-            except errors.LocalEntryNotFoundError:
-                continue
-            if any(folder.glob(weights)):
-                return folder
-        for weights in _WEIGHTS:
-            files = fetch(weights, dry_run=True)
-            if any(Path(file.filename).match(weights) for file in files):
-                megabytes = round(sum(file.file_size for file in files if file.will_download) / 1e6)
-                progress.note(f"Downloading {name} from Hugging Face: {megabytes:,} MB, once.")
-                return Path(fetch(weights))
-    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
-        raise InputError(f"{name} is neither a folder nor a model that you can reach on Hugging Face.") from error
-    except Exception as error:  # the hub's client passes on its HTTP library's errors, which are no OSError
-        raise download_failure(name, revision, error) from error
-    raise InputError(f"{name} has no weights that transformers can load.")
+    return Bar

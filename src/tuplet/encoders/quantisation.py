@@ -16,23 +16,23 @@ Vector = NDArray[np.float32]
 
 
 class Scale(NamedTuple):
-    """Each has a value for every input channel."""
+    """How a layer's input is rounded. Each vector has one value for every input channel."""
 
-    low: Vector
-    step: Vector
-    mean: Vector
+    low: Vector  # the input that level 0 stands for
+    step: Vector  # between one level and the next
+    mean: Vector  # of the input, on sample photos
 
 
 class QuantisedLayer(NamedTuple):
     """output ≈ row_steps · (weight @ levels) + bias."""
 
-    weight: NDArray[np.int8]
-    row_steps: Vector
-    bias: Vector
+    weight: NDArray[np.int8]  # (outputs, inputs)
+    row_steps: Vector  # (outputs,)
+    bias: Vector  # (outputs,)
 
 
 def quantised(weight: NDArray[np.float32], bias: Vector, scale: Scale) -> QuantisedLayer:
-    """The bias takes up the weights' rounding, so that the mean input gives the exact output."""
+    """The layer in int8. Its bias takes up the weights' rounding, so that the mean input gives the exact output."""
     per_level = weight * scale.step
     row_steps = np.abs(per_level).max(axis=1) / _LARGEST_WEIGHT
     rounded = np.round(per_level / row_steps[:, None])
@@ -43,21 +43,28 @@ def quantised(weight: NDArray[np.float32], bias: Vector, scale: Scale) -> Quanti
 
 
 def best_steps(weight: NDArray[np.float32], widths: Vector, variances: Vector) -> Vector:
-    """Steps that cover ranges of these `widths`, with the least variance of the output's rounding error.
+    """The step of each input channel, for inputs whose ranges have these `widths` and these `variances`.
 
-    Rounding to a step s has the variance s² / 12, for an input and for a weight alike.
+    Of several candidates that all cover the ranges, it is the one with the least variance of the output's error.
+    Rounding to a step s adds a variance of s² / 12, to an input and to a weight alike. So that error is, times 12,
+
+        Σ_c step[c]² ‖weight[:, c]‖²  +  Σ_r row_step[r]² × Σ_c variance[c] / step[c]²
     """
     finest = widths / (LEVELS - 1)
-    sizes, energies = np.abs(weight), np.square(weight).sum(axis=0)
+    magnitudes = np.abs(weight)
+    squared_norms = np.square(weight).sum(axis=0)
 
     def error(steps: Vector) -> float:
-        row_steps = (sizes * steps).max(axis=1) / _LARGEST_WEIGHT
-        of_inputs = np.square(steps) @ energies
-        of_weights = np.square(row_steps).sum() * (variances / np.square(steps)).sum()
-        return float(of_inputs + of_weights)
+        row_steps = (magnitudes * steps).max(axis=1) / _LARGEST_WEIGHT
+        input_error = np.square(steps) @ squared_norms
+        weight_error = np.square(row_steps).sum() * (variances / np.square(steps)).sum()
+        return float(input_error + weight_error)
 
-    # Each shape balances the two errors in its own way, and is raised until it covers a share of the channels.
-    shapes = (variances / energies) ** 0.25, energies**-0.5, 1 / sizes.max(axis=0)
-    shares = 0, 0.25, 0.5, 0.75, 0.9, 0.98
-    tries = [np.maximum(finest, shape * np.quantile(finest / shape, share)) for shape in shapes for share in shares]
-    return min(tries, key=error).astype(np.float32)
+    # A profile gives the channels' steps up to a common factor. Each balances the two errors in its own way.
+    profiles = [(variances / squared_norms) ** 0.25, squared_norms**-0.5, 1 / magnitudes.max(axis=0)]
+    candidates = []
+    for profile in profiles:
+        for share in (0, 0.25, 0.5, 0.75, 0.9, 0.98):
+            factor = np.quantile(finest / profile, share)  # with which this share of the channels is covered
+            candidates.append(np.maximum(finest, profile * factor))
+    return min(candidates, key=error).astype(np.float32)
