@@ -1,30 +1,64 @@
-"""Say what happens to sidecars."""
+"""Update sidecars for `annotate --xmp` and `untag`, and say what happens to them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
-from tuplet.photos.sidecars import Sidecars
+from tuplet.errors import InputError
+from tuplet.photos.sidecars import Change, Sidecars
 from tuplet.progress import Progress
 
-
-def reported(items: Iterable[Any], update: Callable[[Any], Any], console: Progress, dry_run: bool) -> Iterator[Any]:
-    """The items, each after its sidecars are updated. A dry run lists every change, and a real one counts them."""
-    count = 0
-    for item in items:
-        for sidecar, added, removed in update(item):
-            count += 1
-            if dry_run:
-                words = [*(f"+{label}" for label in added), *(f"-{label}" for label in removed)]
-                console.note(f"{sidecar}: {' '.join(words) or 'other metadata than the labels'}")
-        yield item
-    console.note(f"{'Would change' if dry_run else 'Changed'} {count:,} sidecar{'s' * (count != 1)}.")
+_Annotation = TypeVar("_Annotation", bound=Mapping[str, object])
 
 
-def tagged(annotations: Iterable[Any], sidecars: Sidecars, console: Progress) -> Iterator[Any]:
-    """The annotations, each after its keywords are written."""
+def tagged(annotations: Iterable[_Annotation], sidecars: Sidecars, console: Progress) -> Iterator[_Annotation]:
+    """Write each annotation's keywords, and then pass it on."""
+    report = _Report(console, sidecars.dry_run)
     photos = 0
-    for annotation in reported(annotations, sidecars.write, console, sidecars.dry_run):
-        photos += 1
+    for annotation in annotations:
+        try:
+            report.add(sidecars.write(annotation))
+        except InputError:  # one photo that is moved during a long run must not end it
+            console.skip(str(annotation["image"]), "it is no longer there, so it gets no sidecar")
+        else:
+            photos += 1
         yield annotation
+    report.finish()
     verb = "would get" if sidecars.dry_run else "got"
-    console.note(f"{sidecars.without_keywords:,} of {photos:,} photo{'s' * (photos != 1)} {verb} no keyword.")
+    console.note(f"{sidecars.without_keywords:,} of {_counted(photos, 'photo')} {verb} no keyword.")
+
+
+def untag_all(photos: Sequence[str], sidecars: Sidecars, console: Progress) -> None:
+    report = _Report(console, sidecars.dry_run)
+    for done, photo in enumerate(photos, start=1):
+        report.add(sidecars.remove(photo))
+        console.update("Reading sidecars", done, len(photos))
+    report.finish()
+
+
+class _Report:
+    """Counts the changes to sidecars. In a dry run it lists them too."""
+
+    def __init__(self, console: Progress, dry_run: bool) -> None:
+        self._console = console
+        self._dry_run = dry_run
+        self._count = 0
+
+    def add(self, changes: list[Change]) -> None:
+        self._count += len(changes)
+        if self._dry_run:
+            for change in changes:
+                self._console.note(f"{change.sidecar}: {_summary(change)}")
+
+    def finish(self) -> None:
+        verb = "Would change" if self._dry_run else "Changed"
+        self._console.note(f"{verb} {_counted(self._count, 'sidecar')}.")
+
+
+def _summary(change: Change) -> str:
+    added = [f"+{label}" for label in change.added]
+    removed = [f"-{label}" for label in change.removed]
+    return " ".join(added + removed) or "other metadata than the labels"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -14,13 +14,11 @@ def untag(photos: tuple[str, ...], exclude: tuple[str, ...], dry_run: bool) -> N
     """Remove all that annotate --xmp wrote, and nothing else. PHOTOS are files, or folders to search."""
     require_extra("photos")
     from tuplet.cli.console import Console
-    from tuplet.cli.tagging import reported
+    from tuplet.cli.tagging import untag_all
     from tuplet.photos.files.finding import find_photos
     from tuplet.photos.sidecars import Sidecars
 
-    found = find_photos(photos, exclude)
+    paths = find_photos(photos, exclude)
     with Console() as console:
-        sidecars = Sidecars(dry_run=dry_run, progress=console)
-        for done, _ in enumerate(reported(found, sidecars.remove, console, dry_run), start=1):
-            console.update("Reading sidecars", done, len(found))
+        untag_all(paths, Sidecars(dry_run=dry_run, progress=console), console)
     console.exit_if_skipped()

@@ -1,11 +1,13 @@
 """Choose which of a photo's labels are worth a keyword."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from tuplet.text import lexicon
 
 DEFAULT_THRESHOLD = 0.5
+
+FieldLabel = tuple[str, str]  # a field, and one of its labels
 
 # True of so many photos that nobody would look for one by them.
 _FILLER = {
@@ -16,7 +18,7 @@ _FILLER = {
     "actor": lexicon.COLOURS | frozenset("top trick slice group air outfit adult".split()),
     "locative": frozenset("air ground outside inside outdoors indoors wall floor corner side midair".split()),
 }
-# Not the same, but too alike to stand side by side.
+# Groups of labels that are not synonyms, but are too alike to stand side by side.
 _ALIKE = """person, people; child, kid, toddler, baby; street, road, roadway; ocean, sea, water; beach, shore, sand;
     mountain, hill, hillside, mountainside; field, grass, pasture; path, trail; airplane, plane, jet, airliner;
     computer, laptop; table, desk; room, living room; ski, skiing; skateboard, skateboarding, skate; board, surfboard;
@@ -24,40 +26,53 @@ _ALIKE = """person, people; child, kid, toddler, baby; street, road, roadway; oc
     lake, water; river, water; dog, puppy; cat, kitten; game, match; police, policeman, officer; pan, skillet;
     bookshelf, bookcase, shelf; statue, sculpture; insect, bug; boat, sailboat; blanket, comforter; plant, bush;
     bull, cow; violin, viol, viola; art, artwork; oven, stove"""
-_NEAR = [frozenset(" ".join(word.split()) for word in words.split(",")) for words in _ALIKE.split(";")]
+_ALIKE_GROUPS = [frozenset(map(str.strip, group.split(","))) for group in _ALIKE.split(";")]
 
 
-def keywords(annotation: Mapping[str, Any], threshold: float = DEFAULT_THRESHOLD) -> list[tuple[str, str]]:
-    """The (field, label) pairs whose chance reaches `threshold`, less filler. An uncertain photo has none.
+def keywords(annotation: Mapping[str, Any], threshold: float = DEFAULT_THRESHOLD) -> list[FieldLabel]:
+    """The labels of one result of `annotate` that should become keywords, in the result's order.
 
-    Of labels that say nearly the same, only the likeliest is kept. The user's own answers all are.
+    A label must have a probability of `threshold` or more, and be no filler. Of labels that say nearly the same, only
+    the likeliest is kept. All the labels of a field that the user answered are kept. An uncertain photo has none.
     """
     if annotation["uncertain"]:
         return []
     answered = annotation.get("answered", ())
-    own = [(field, scored["label"]) for field in answered for scored in annotation["fields"][field]]
-    likely = {
-        (field, scored["label"]): scored["probability"]
-        for field, labels in annotation["fields"].items()
-        for scored in labels
-        if field in answered or (scored["probability"] >= threshold and scored["label"] not in _FILLER.get(field, ()))
-    }
-    said = {label for _, label in likely}
-    kept = list(own)
-    for field, label in sorted(likely, key=lambda pair: -likely[pair]):
-        if not (_is_implied(label, said) or any(_is_near(label, other) for _, other in kept)):
+    probabilities = _likely_labels(annotation, threshold, answered)
+    likely_words = {label for _, label in probabilities}
+
+    kept = [(field, label) for field, label in probabilities if field in answered]
+    for field, label in sorted(probabilities, key=probabilities.__getitem__, reverse=True):
+        is_repeated = any(_are_alike(label, other) for _, other in kept)
+        if not is_repeated and not _is_implied(label, likely_words):
             kept.append((field, label))
-    return [pair for pair in likely if pair in kept]
+    return [pair for pair in probabilities if pair in kept]
 
 
-def _is_near(label: str, other: str) -> bool:
+def _likely_labels(
+    annotation: Mapping[str, Any], threshold: float, answered: Collection[str]
+) -> dict[FieldLabel, float]:
+    """The probability of each label that is an answer, or is likely and no filler."""
+    probabilities = {}
+    for field, entries in annotation["fields"].items():
+        filler = _FILLER.get(field, frozenset())
+        for entry in entries:
+            label, probability = entry["label"], entry["probability"]
+            if field in answered or (probability >= threshold and label not in filler):
+                probabilities[field, label] = probability
+    return probabilities
+
+
+def _are_alike(label: str, other: str) -> bool:
     if label == other or other in lexicon.SYNONYMS.get(label, ()):
         return True
-    return any(label in group and other in group for group in _NEAR)
+    return any(label in group and other in group for group in _ALIKE_GROUPS)
 
 
-def _is_implied(label: str, said: set[str]) -> bool:
-    """Whether another label says more: "man" does than "person", and "ice rink" than "rink"."""
-    if label == "person" and (said - {"person", "people"}) & lexicon.PEOPLE:
-        return True
-    return any(other.endswith(f" {label}") for other in said)
+def _is_implied(label: str, others: set[str]) -> bool:
+    """Whether one of the other labels is more specific: "man" implies "person", and "ice rink" implies "rink"."""
+    if label == "person":
+        kinds_of_people = (others & lexicon.PEOPLE) - {"person", "people"}
+        if kinds_of_people:
+            return True
+    return any(other.endswith(f" {label}") for other in others)

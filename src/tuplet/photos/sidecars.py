@@ -1,142 +1,154 @@
-"""Write a photo's likely labels to its XMP sidecar as keywords, and take them out again.
+"""Write a photo's likely labels to its XMP sidecars as keywords, and take them out again.
 
-Photo managers prefer a sidecar to the photo, so a new one starts as a copy of all the photo's metadata. It is sealed
-with a digest of itself. While the seal holds, nobody else has changed it, and it is simply made afresh or deleted.
+This module finds, reads and writes the files. `keywords.py` chooses the labels, `sidecar_draft.py` decides what becomes
+of one sidecar, and `tagging.py` edits its lists of keywords.
 """
 
-import hashlib
 import os
 import stat
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tuplet.errors import InputError
 from tuplet.io.atomic import replacing
 from tuplet.io.paths import regular_status
 from tuplet.photos import tagging
-from tuplet.photos.files.beside import RawTwins, beside
-from tuplet.photos.files.keyword_lists import PLAIN, PROPERTIES
-from tuplet.photos.files.metadata import Metadata, read_metadata
+from tuplet.photos.files.beside import RawTwins, beside, failure_reason
 from tuplet.photos.files.opening import UnreadablePhotoError
 from tuplet.photos.files.xmp import NotXmpError, Packet
 from tuplet.photos.keywords import DEFAULT_THRESHOLD, keywords
-from tuplet.photos.tagging import BEGUN, Label
-from tuplet.progress import SILENT, Progress
-
-_SEAL = "tuplet:Digest"
-_BLANK_SEAL = "0" * 32
-# One of these stands among the begun properties where Tuplet made the file: as a copy, or, in 0.1.0, of keywords alone.
-_MADE_AS_COPY, _MADE_BARE = "copy", "file"
+from tuplet.photos.sidecar_draft import Draft, LeftAloneError
+from tuplet.progress import SILENT, Progress, as_progress
 
 
 class Change(NamedTuple):
+    """The labels that one sidecar gained and lost, each as "field=label". With none, only other metadata changed."""
+
     sidecar: Path
     added: list[str]
     removed: list[str]
 
+    def __repr__(self) -> str:
+        return f"Change(sidecar={str(self.sidecar)!r}, added={self.added}, removed={self.removed})"
 
-class _LeftAloneError(Exception):
-    """The message says why."""
 
-
-@dataclass
 class Sidecars:
-    """A label is written if its chance reaches `threshold`. With `adobe_names`, a new sidecar is NAME.xmp.
+    """Keeps photos' labels as keywords in their XMP sidecars. The photos themselves are never changed.
 
-    `encoding` is that of text in photos that is neither UTF-8 nor marked. A sidecar that cannot be read or written, or
-    that would hide some of its photo's metadata, goes to `progress.skip`. `without_keywords` counts the photos that
-    `write` left with none of Tuplet's.
+    Args:
+        threshold: The probability that a label must reach to become a keyword.
+        adobe_names: Name a new sidecar NAME.xmp, and not NAME.EXT.xmp.
+        dry_run: Return the changes without making them.
+        progress: Its `skip` is told of each sidecar that is left alone, because it cannot be read or written or because
+            it would hide some of its photo's metadata. By default, that is a warning.
+        encoding: The encoding of text in photos that is neither UTF-8 nor marked.
+
+    Attributes:
+        without_keywords: How many photos `write` has left with none of Tuplet's keywords.
     """
 
-    threshold: float = DEFAULT_THRESHOLD
-    adobe_names: bool = False
-    dry_run: bool = False
-    progress: Progress = SILENT
-    encoding: str = "utf-8-sig"
-    without_keywords: int = field(default=0, init=False)
-    _owners: dict[Path, Path] = field(default_factory=dict, init=False, repr=False)
-    _twins: RawTwins = field(default_factory=RawTwins, init=False, repr=False)
+    def __init__(
+        self,
+        threshold: float = DEFAULT_THRESHOLD,
+        adobe_names: bool = False,
+        dry_run: bool = False,
+        progress: Progress | bool = False,
+        encoding: str = "utf-8-sig",
+    ) -> None:
+        self.threshold = threshold
+        self.adobe_names = adobe_names
+        self.dry_run = dry_run
+        self.progress = as_progress(progress)
+        self.encoding = encoding
+        self.without_keywords = 0
+        self._twins = RawTwins()
+        # a.jpg and a.png cannot both keep their labels in a.xmp, so it belongs to the first photo that uses it.
+        self._owners: dict[Path, Path] = {}
+
+    def __repr__(self) -> str:
+        return (
+            f"Sidecars(threshold={self.threshold}, adobe_names={self.adobe_names}, dry_run={self.dry_run}, "
+            f"encoding={self.encoding!r})"
+        )
 
     def write(self, annotation: Mapping[str, Any]) -> list[Change]:
-        """Replace the labels that Tuplet gave this photo before. An uncertain photo gets none."""
+        """Replace the keywords that Tuplet gave a photo before, and return a change for each sidecar that differs.
+
+        `annotation` is one result of `Annotator.annotate`, for a photo that is a file. An uncertain photo gets no
+        keywords.
+        """
+        image = annotation["image"]
+        if not os.path.isfile(image):  # noqa: PTH113, as Path.is_file raises for a name that is too long
+            raise InputError(
+                f"{image} is not a file, so it cannot have a sidecar. Save an image that is in memory, and annotate "
+                "its path. For a relative path, work in the folder where it was annotated."
+            )
         labels = keywords(annotation, self.threshold)
-        changes, tagged = self._update(Path(annotation["image"]), labels, annotation.get("answered", ()))
-        self.without_keywords += not tagged
-        return changes
+        answered = annotation.get("answered", ())
+        drafts = self._update(Path(image), lambda draft: draft.tag(labels, answered), create=bool(labels))
+        if not any(draft.labels for draft in drafts.values()):
+            self.without_keywords += 1
+        return _changes(drafts)
 
     def remove(self, photo: str | os.PathLike[str]) -> list[Change]:
-        """Take out all that Tuplet wrote. A sidecar that it made, and that nobody has added to, is deleted."""
-        return self._update(Path(photo), None)[0]
+        """Take all that Tuplet wrote out of the sidecars of `photo`, and return the changes.
 
-    def _update(
-        self, photo: Path, labels: Sequence[Label] | None, answered: Collection[str] = ()
-    ) -> tuple[list[Change], bool]:
-        """The changes, and whether the photo now has a label. With None for `labels`, no trace of Tuplet stays."""
-        changes, tagged = [], False
-        for path, files in self._sidecars_of(photo, create=bool(labels)).items():
+        A sidecar that Tuplet made, and that nobody has added to, is deleted.
+        """
+        return _changes(self._update(Path(photo), Draft.untag, create=False))
+
+    def _update(self, photo: Path, edit: Callable[[Draft], None], *, create: bool) -> dict[Path, Draft]:
+        """Read, edit and save each of the photo's sidecars, and return the drafts of those that were not skipped."""
+        drafts = {}
+        for path, photo_files in self._sidecars_of(photo, create).items():
             try:
-                before = _read(path)
-                after = self._revised(path, before, files, labels, answered)
-                if after != before:
-                    self._store(path, after, photo)
-            except (_LeftAloneError, NotXmpError, UnreadablePhotoError, OSError) as error:  # a full disk stops all
-                self.progress.skip(str(path), getattr(error, "strerror", None) or str(error))
-                continue
-            old, new = (tagging.our_labels(Packet(content or b"")) for content in (before, after))
-            tagged = tagged or bool(new)
-            if after != before:
-                changes.append(Change(path, [w for w in new if w not in old], [w for w in old if w not in new]))
-        return changes, tagged
+                draft = Draft(_read(path), photo_files, self.encoding)
+                edit(draft)
+                if draft.warning:
+                    self.progress.skip(str(path), draft.warning)
+                if draft.is_changed:
+                    self._save(path, draft.content, photo)
+            except (LeftAloneError, NotXmpError, UnreadablePhotoError, OSError) as error:
+                # A full disk is a TupletError, and so stops the run.
+                self.progress.skip(str(path), failure_reason(error))
+            else:
+                drafts[path] = draft
+        return drafts
 
     def _sidecars_of(self, photo: Path, create: bool) -> dict[Path, list[Path]]:
-        """Each sidecar to update, with the files that it speaks for."""
-        short = photo.with_suffix(".xmp")
-        own = [path for path in beside(photo, ".xmp") if self._owners.get(path, photo) == photo]
-        if create and not own:  # a.jpg and a.png cannot both keep their labels in a.xmp
-            own = [short if self.adobe_names and short not in self._owners else Path(f"{photo}.xmp")]
+        """Each sidecar to update, with the files that it describes.
+
+        NAME.EXT.xmp describes one file. NAME.xmp describes both the photo and its RAW twins.
+        """
         twins = self._twins.of(photo)
-        found = {path: [twin] for twin in twins for path in beside(twin, ".xmp") if path.stem == twin.name}
+        described = {}
+        for twin in twins:
+            for path in beside(twin, ".xmp"):
+                if path.stem == twin.name:
+                    described[path] = [twin]
+
+        own = [path for path in beside(photo, ".xmp") if self._owners.get(path, photo) == photo]
+        if create and not own:
+            own = [self._new_sidecar(photo)]
         for path in own:
-            if path.stem == short.stem:
+            if path.stem == photo.stem:
                 self._owners[path] = photo
-            found[path] = [*twins, photo] if path.stem == short.stem else [photo]
-        return found
+                described[path] = [*twins, photo]
+            else:
+                described[path] = [photo]
+        return described
 
-    def _revised(
-        self,
-        path: Path,
-        content: bytes | None,
-        files: list[Path],
-        labels: Sequence[Label] | None,
-        answered: Collection[str],
-    ) -> bytes | None:
-        """What the sidecar should hold. None is for no file."""
-        packet = Packet(content or b"")
-        if not (labels or tagging.is_tagged(packet)):
-            return content
-        if content is None or _is_sealed(content, packet):
-            return _sealed_copy(self._metadata(files), labels) if labels else None
-        metadata = self._metadata(files)
-        if not _is_bare_and_untouched(packet, metadata):
-            return _edited(content, metadata, labels, answered)
-        if labels and metadata.unread:
-            self.progress.skip(str(path), f"it hid the photo's metadata, so it is removed: {metadata.unread[0]}")
-            return None
-        return _sealed_copy(metadata, labels) if labels else None
+    def _new_sidecar(self, photo: Path) -> Path:
+        adobe_name = photo.with_suffix(".xmp")
+        if self.adobe_names and adobe_name not in self._owners:
+            return adobe_name
+        return Path(f"{photo}.xmp")
 
-    def _metadata(self, files: list[Path]) -> Metadata:
-        """The photo's own, without any of Tuplet's marks that were copied into it."""
-        metadata = read_metadata(files, self.encoding)
-        tagging.take_out_heading(metadata.xmp)
-        for name in (*tagging.RECORDS, _SEAL):
-            metadata.xmp.remove(name)
-        return metadata
-
-    def _store(self, path: Path, content: bytes | None, photo: Path) -> None:
-        if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
-            raise _LeftAloneError("it is read-only")
+    def _save(self, path: Path, content: bytes | None, photo: Path) -> None:
+        """Write the sidecar, or delete it if `content` is None."""
+        if _is_read_only(path):
+            raise LeftAloneError("it is read-only")
         if self.dry_run:
             return
         if content is None:
@@ -148,89 +160,42 @@ class Sidecars:
 
 def rejected_keywords(photos: Sequence[str], progress: Progress = SILENT) -> dict[str, list[str]]:
     """By photo, the keywords of Tuplet's that the user has deleted from a sidecar while keeping others."""
-    rejected: dict[str, list[str]] = {}
+    rejected = {}
     twins = RawTwins()
     for done, photo in enumerate(photos, start=1):
+        words = []
         for path in twins.sidecars(Path(photo)):
-            with suppress(NotXmpError, OSError):  # then it is nothing that Tuplet wrote and can still read
-                for word in tagging.rejected_words(Packet(path.read_bytes())):
-                    if word not in rejected.setdefault(photo, []):
-                        rejected[photo].append(word)
+            try:
+                words += tagging.rejected_words(Packet(path.read_bytes()))
+            except (NotXmpError, OSError):
+                continue  # a sidecar that cannot be read rejects nothing
+        if words:
+            rejected[photo] = list(dict.fromkeys(words))
         progress.update("Looking for deleted keywords", done, len(photos))
     return rejected
 
 
 def _read(path: Path) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
     if not os.path.lexists(path):
         return None
-    regular_status(path)
+    regular_status(path)  # refuses a pipe, which might never end
     return path.read_bytes()
 
 
-def _would_hide(metadata: Metadata) -> _LeftAloneError:
-    return _LeftAloneError(f"it would hide some of the photo's metadata, because {metadata.unread[0]}")
-
-
-def _sealed_copy(metadata: Metadata, labels: Sequence[Label]) -> bytes:
-    if metadata.unread:
-        raise _would_hide(metadata)
-    packet = metadata.xmp
-    packet.extend(BEGUN, [_MADE_AS_COPY])
-    tagging.retag(packet, labels, tagging.their_keywords(packet))
-    packet.put(_SEAL, [_BLANK_SEAL])
-    packet.put(_SEAL, [_digest(bytes(packet))])
-    return bytes(packet)
-
-
-def _is_sealed(content: bytes, packet: Packet) -> bool:
-    return any(_digest(content.replace(seal.encode(), _BLANK_SEAL.encode())) == seal for seal in packet.values(_SEAL))
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[: len(_BLANK_SEAL)]
-
-
-def _has_only_keywords(packet: Packet) -> bool:
-    return packet.is_empty(apart_from=[*PROPERTIES, *tagging.RECORDS])
-
-
-def _is_bare(packet: Packet) -> bool:
-    """Whether Tuplet made it of keywords alone. Another program may since have dropped the record of that."""
-    if BEGUN in packet:
-        return _MADE_BARE in packet.values(BEGUN)
-    has_records = any(name in packet for name in tagging.RECORDS)
-    return not has_records and tagging.is_tagged(packet) and _has_only_keywords(packet)
-
-
-def _is_bare_and_untouched(packet: Packet, metadata: Metadata) -> bool:
-    """Whether it is still no more than Tuplet's labels and the photo's keywords."""
-    if _MADE_BARE not in packet.values(BEGUN) or not _has_only_keywords(packet) or tagging.deleted_words(packet):
+def _is_read_only(path: Path) -> bool:
+    """Root may write to any file, so the owner's permission is checked too."""
+    if not path.exists():
         return False
-    rest = Packet(bytes(packet))
-    tagging.untag(rest, tagging.their_keywords(metadata.xmp))
-    return rest.is_empty()
+    return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
 
 
-def _edited(
-    content: bytes, metadata: Metadata, labels: Sequence[Label] | None, answered: Collection[str]
-) -> bytes | None:
-    """A sidecar that is not Tuplet's alone keeps all that it has."""
-    packet = Packet(content)
-    in_photo = tagging.their_keywords(metadata.xmp)
-    bare = _is_bare(packet)
-    made = bare or _MADE_AS_COPY in packet.values(BEGUN)
-    if labels and metadata.unread and (bare or not (metadata.has_all_keywords or PLAIN in packet)):
-        raise _would_hide(metadata)
-    packet.remove(_SEAL)
-    if labels is None or not (labels or tagging.deleted_words(packet)):
-        tagging.untag(packet, in_photo)
-        if made and (packet.is_empty() or packet.facts() == metadata.xmp.facts()):
-            return None
-    else:
-        tagging.retag(packet, labels, in_photo, answered)
-    if bare:
-        packet.complete(metadata.xmp)
-        if _MADE_BARE in packet.values(BEGUN) and not metadata.unread:
-            packet.discard(BEGUN, [_MADE_BARE])
-            packet.extend(BEGUN, [_MADE_AS_COPY])
-    return content if packet.facts() == Packet(content).facts() else bytes(packet)
+def _changes(drafts: Mapping[Path, Draft]) -> list[Change]:
+    changes = []
+    for path, draft in drafts.items():
+        if draft.is_changed:
+            before, after = draft.original_labels, draft.labels
+            added = [label for label in after if label not in before]
+            removed = [label for label in before if label not in after]
+            changes.append(Change(path, added, removed))
+    return changes

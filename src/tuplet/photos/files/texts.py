@@ -12,11 +12,15 @@ class TextDecoder:
     failed: list[str] = field(default_factory=list)  # the places whose text was passed over
 
     def __call__(self, content: bytes, place: str, marked: str | None = None) -> str:
-        """The text, or nothing. `marked` is the encoding that the file itself declares."""
+        """The text without its padding, or "" if no encoding fits.
+
+        `place` tells the user where the text is, as in "its EXIF fields". `marked` is any encoding that the file
+        declares for it.
+        """
         for encoding in filter(None, ("utf-8-sig", marked, self.encoding)):
             with suppress(UnicodeError):
                 text = content.decode(encoding).rstrip("\0")
-                if "\0" not in text:
+                if "\0" not in text:  # UTF-16 may be valid as UTF-8, but is then full of these
                     return text.strip()
         self.failed.append(place)
         return ""
