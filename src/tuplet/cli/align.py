@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -20,15 +20,23 @@ from tuplet.cli.options import (
 )
 from tuplet.errors import InputError
 
+if TYPE_CHECKING:
+    from tuplet.records.results import Alignment
+
 _LEARNING = ("train", "save", "method", "type_field", "ignore", "drop", "rule", "together", "negatives", "C")
+_TERMINAL_COLUMNS = ("id", "text", "record", "probability", "")
 
 
-def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
-    from tuplet.records.layouts import links
+def _terminal_rows(alignment: "Alignment") -> Iterator[tuple[object, ...]]:
+    """A row for each link. Only the first repeats the line's id and text."""
+    from tuplet.records.layouts import aligned_candidates
 
-    rows = [(c["id"], f"{c['probability']:4.0%}", brief(c["record"])) for c in links(result)] or [("none", "", "")]
-    for number, row in enumerate(rows):
-        yield *(("", "") if number else (result["id"], brief(result["text"]))), *row
+    line = alignment["id"], brief(alignment["text"])
+    if not alignment["aligned"]:
+        yield *line, "none", "", ""
+    for candidate in aligned_candidates(alignment):
+        yield *line, candidate["id"], f"{candidate['probability']:4.0%}", brief(candidate["record"])
+        line = "", ""
 
 
 @click.command(short_help="Say which records each line of text describes.")
@@ -86,32 +94,37 @@ def align(files: tuple[Path, ...], records: Path | None, output: Path | None, **
     """
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.records.layouts import alignment_layout, tabulated
+    from tuplet.records.layouts import alignment_layout, spooled_for_table
     from tuplet.records.one_call import Task
 
     _check_files(files, records, output, options)
     given = given_options(options)
-    known, save = given.pop("known", None), given.pop("save", None)
+    known = given.pop("known", None)
+    save = given.pop("save", None)
+    texts = files[0] if records else files
     suffix = output.suffix.lower() if output else ""
+
     console = Console()
-    task = Task(files[0] if records else files, records, progress=console, **given)
-    results = task.stream(known, explain=suffix == ".html", save=save)
-    layout = alignment_layout()
+    task = Task(texts, records, progress=console, **given)
+    alignments = task.stream(known, explain=suffix == ".html", save=save)
     if suffix in (".csv", ".parquet"):
-        results, layout = tabulated(results)
-    emit(results, layout, output, console, ["id", "text", "record", "probability", ""], _shown)
+        alignments, layout = spooled_for_table(alignments)
+    else:
+        layout = alignment_layout()
+    emit(alignments, layout, output, console, _TERMINAL_COLUMNS, _terminal_rows)
 
 
 def given_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user gave, as `tuplet.align` takes them."""
+    """The options that the user gave, as `tuplet.align` takes them."""
     context = click.get_current_context()
     given = {name: options[name] for name in options if context.get_parameter_source(name) != ParameterSource.DEFAULT}
     if "drop" in given:
-        given["drop"] = _dropped(given["drop"])
+        given["drop"] = _read_drops(given["drop"])
     return given
 
 
 def _check_files(files: tuple[Path, ...], records: Path | None, output: Path | None, options: dict[str, Any]) -> None:
+    """Refuse outputs that would overwrite an input or each other, before any work is done."""
     save = options["save"]
     inputs = [*files, *options["train"], records, options["known"], options["model"]]
     check_output(output, inputs)
@@ -136,8 +149,12 @@ def check_inputs(files: tuple[Path, ...], records: Path | None, options: dict[st
             raise InputError(f"{files[0]} is a table of texts. Name the table of records with --records.")
 
 
-def _dropped(pairs: tuple[str, ...]) -> dict[str, str]:
-    dropped = dict(pair.partition("=")[::2] for pair in pairs)
-    if len(dropped) < len(pairs) or not all(dropped.values()):
-        raise InputError("--drop takes FIELD=VALUE, once for each field.")
-    return dropped
+def _read_drops(arguments: tuple[str, ...]) -> dict[str, str]:
+    """{field: value}, from the arguments of --drop."""
+    drops = {}
+    for argument in arguments:
+        field, _, value = argument.partition("=")
+        if not value or field in drops:
+            raise InputError("--drop takes FIELD=VALUE, once for each field.")
+        drops[field] = value
+    return drops

@@ -2,18 +2,26 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from tuplet.cli.options import FILE, brief, check_output, encoding_option, output_option
 
+if TYPE_CHECKING:
+    from tuplet.records.parses import ParsedLine
 
-def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
-    if not result["records"]:
-        yield brief(result["text"]), "", "no record"
-    for number, parsed in enumerate(result["records"]):
-        yield "" if number else brief(result["text"]), f"{parsed['probability']:4.0%}", brief(parsed["record"])
+_TERMINAL_COLUMNS = ("text", "probability", "record")
+
+
+def _terminal_rows(line: "ParsedLine") -> Iterator[tuple[str, str, str]]:
+    """A row for each parse. Only the first repeats the text."""
+    text = brief(line["text"])
+    if not line["records"]:
+        yield text, "", "no record"
+    for parsed in line["records"]:
+        yield text, f"{parsed['probability']:4.0%}", brief(parsed["record"])
+        text = ""
 
 
 @click.command(short_help="Turn sentences into records, with no candidates.")
@@ -31,11 +39,10 @@ def parse(
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.records.aligner import Aligner
-    from tuplet.records.join import read_lines
-    from tuplet.records.layouts import PARSES
+    from tuplet.records.parses import PARSES, ParsedLine, read_lines
 
     check_output(output, [texts, model])
     lines = read_lines(texts, text, id, encoding)
-    parsed = Aligner.load(model).parse([line["text"] for line in lines], k)
-    results = (line | {"records": records} for line, records in zip(lines, parsed, strict=True))
-    emit(results, PARSES, output, Console(), ["text", "probability", "record"], _shown)
+    parses = Aligner.load(model).parse([line["text"] for line in lines], k)
+    results = (ParsedLine(**line, records=records) for line, records in zip(lines, parses, strict=True))
+    emit(results, PARSES, output, Console(), _TERMINAL_COLUMNS, _terminal_rows)

@@ -14,9 +14,13 @@ _COUNTS = ("cells", "credits", "exposures", "mentions", "sizes", "prior_sizes")
 
 
 def migrated(old: State) -> State:
-    """The state of format 1, as `model_files` reads today's."""
-    options, model = old["options"], old["model"]
+    """Convert the state of format 1 to the form that `model_files` reads."""
+    options = old["options"]
     schema = Schema(old["kinds"], options["type_field"])
+    if options["method"] == "mixture":
+        model = _mixture(old["model"], options["settings"])
+    else:
+        model = _ranker(old["model"], schema)
     return {
         "method": options["method"],
         "record_id": options["record_id"],
@@ -31,8 +35,8 @@ def migrated(old: State) -> State:
             "drop": options["drop"],
             "first_edition": True,
         },
-        "model": _mixture(model, options["settings"]) if options["method"] == "mixture" else _ranker(model, schema),
-        "parser": old["parser"] and _parser(old["parser"]),
+        "model": model,
+        "parser": _parser(old["parser"]) if old["parser"] else None,
     }
 
 
@@ -40,6 +44,7 @@ def _mixture(model: State, settings: State) -> State:
     from tuplet.records.mixture.model import Background
 
     counts = dict(zip(_COUNTS, model["counts"], strict=True))
+    cell_slots = model["cell_keys"] >> 32  # the high half of a cell's key is its slot
     return {
         "scorer": None,
         "settings": {name: settings[name] for name in _KEPT_SETTINGS} | {"nesting": 0.0},
@@ -52,7 +57,7 @@ def _mixture(model: State, settings: State) -> State:
             "classes": model["classes"],
             "cell_keys": model["cell_keys"],
             "counts": counts,
-            "slot_totals": np.bincount(model["cell_keys"] >> 32, counts["cells"][:-1], len(model["slots"])),
+            "slot_totals": np.bincount(cell_slots, counts["cells"][:-1], len(model["slots"])),
             "typical": model["typical"],
             "text_words": None,
             "null_contrast": model["chatter"],
@@ -62,7 +67,7 @@ def _mixture(model: State, settings: State) -> State:
 
 
 def _ranker(model: State, schema: Schema) -> State:
-    """Its pool held whole records, of which only the fields in use are kept."""
+    """Format 1 kept whole records in the pool. Only their facts are needed."""
     return model | {"pool": [tuple(schema.facts(record)) for record in model["pool"]]}
 
 
@@ -83,7 +88,7 @@ def _parser(parser: State) -> State:
 
 
 def _phrases(parser: State) -> dict[str | None, dict[str, list[str]]]:
-    """It kept no counts, so each value has the one n-gram that weighs most for it."""
+    """Format 1 kept no phrases or counts, so each value gets the one n-gram that weighs most for it."""
     phrases: dict[str | None, dict[str, list[str]]] = {}
     for field, (labels, weights, _) in parser["scorers"].items():
         grams = parser["ngrams"][: len(weights)]

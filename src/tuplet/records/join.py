@@ -3,65 +3,70 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import NamedTuple
 
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_key, cell_text, column_key
 from tuplet.io.table import Table, TableSource
-from tuplet.io.tables import open_text
 from tuplet.io.times import TimeReader
 from tuplet.parallel.collector import collector_paused
-from tuplet.progress import SILENT, Progress
-from tuplet.records.scenario import RecordTable, Scenario
-from tuplet.records.windows import Span, Spans, Window, Windows, read_windows
+from tuplet.progress import Progress, as_progress
+from tuplet.records.scenario import Id, RecordTable, Scenario
+from tuplet.records.schema import as_names
+from tuplet.records.time_columns import Duration, Timeline, read_timeline
+from tuplet.records.windows import Span, SpanIndex
 
 TEXT_COLUMNS = ("text", "sentence", "comment", "message", "note", "notes", "description", "caption", "body")
 
-Key = tuple[str, ...]
-
-_NO_ROWS = Window(Spans([Span(1, 1, 0)], -1), written=0, before=0, after=0, wraps=False)
-
-
-def read_lines(path: Path, text: str | None, id: str | None, encoding: str) -> list[dict[str, Any]]:
-    """{"id", "line", "text"} for each line of a .txt file, or each text, or list of texts, of a table."""
-    if path.suffix.lower() == ".txt" and not text:
-        with open_text(path, encoding) as file:
-            return [{"id": number, "line": 0, "text": line.strip()} for number, line in enumerate(file)]
-    table = Table(path, names := [text] if text else TEXT_COLUMNS, encoding)
-    key, ids = table.key(names, "--text"), table.ids(id or table.names.get("id"), "--id")
-    return [
-        {"id": name, "line": number, "text": cell_text(line)}
-        for name, cell in zip(ids, (row.cells.get(key) for row in table.rows), strict=True)
-        if name is not None
-        for number, line in enumerate(cell if isinstance(cell, list) else [cell])
-    ]
+Key = tuple[str, ...]  # a row's values in the key columns
 
 
 @dataclass
 class Join:
-    scenarios: list[Scenario]
-    keys: list[str]  # the records' columns that the join used: they say nothing about which candidate is meant
+    """What `join_tables` returns. Pass its `scenarios` to an `Aligner(ignore=join.columns)`."""
+
+    scenarios: list[Scenario]  # one for each text
+    table: RecordTable  # the records, which all the scenarios share
+    keys: list[str]  # the records' columns that the join used. They say nothing about which candidate is meant.
     columns: list[str]  # those, and the column of ids
-    source: str
-    names: dict[str, str]
+    source: str  # what errors call the table of records
+    names: dict[str, str]  # all its columns, by their `column_key`
+
+    def __repr__(self) -> str:
+        by = f", by {', '.join(self.keys)}" if self.keys else ""
+        return f"<Join of {len(self.scenarios):,} texts to {len(self.table.records):,} records{by}>"
 
     def column(self, name: str, purpose: str) -> str:
-        """A column of the records, as their table spells it."""
+        """A column of the records, as their table spells it. `purpose` completes the error if there is none."""
         if column_key(name) not in self.names:
             raise InputError(f"{self.source} has no column {name} {purpose} (found: {', '.join(self.names.values())}).")
         return self.names[column_key(name)]
 
     @property
     def report(self) -> str:
+        """How many candidates the texts have, in a few sentences."""
         sizes = [scenario.n_candidates for scenario in self.scenarios]
-        alone = [scenario.id for scenario, size in zip(self.scenarios, sizes, strict=True) if not size]
+        example = ""
+        if 0 in sizes:
+            example = f", such as {self.scenarios[sizes.index(0)].id!r}"
         return (
             f"Joined {len(sizes):,} texts. Candidates per text: median {median(sizes):,g}, most {max(sizes):,}. "
-            f"Texts with none: {len(alone):,}" + (f", such as {alone[0]!r}." if alone else ".")
+            f"Texts with none: {sizes.count(0):,}{example}."
         )
+
+
+class _ColumnPair(NamedTuple):
+    """What each table calls a column that they are joined on."""
+
+    in_texts: str
+    in_records: str
+
+    @classmethod
+    def named(cls, name: str) -> "_ColumnPair":
+        """From one name for both, or from "TEXTS'=RECORDS'"."""
+        in_texts, _, in_records = name.partition("=")
+        return cls(in_texts, in_records or in_texts)
 
 
 @collector_paused()
@@ -75,91 +80,125 @@ def join_tables(
     on: str | Sequence[str] = (),
     time: str | None = None,
     start: str | None = None,
-    before: str | float | timedelta = 5,
-    after: str | float | timedelta = 0,
+    before: Duration = 5,
+    after: Duration = 0,
     date_order: str | None = None,
     timezone: str | None = None,
     time_format: str | Sequence[str] = (),
     encoding: str = "utf-8-sig",
-    progress: Progress = SILENT,
+    progress: Progress | bool = False,
 ) -> Join:
-    """A scenario for each text. `on` and `time` name a column of both tables, or "TEXTS'=RECORDS'".
+    """Make a scenario for each text, with the records whose keys equal its own and whose times are in its window.
 
-    A record is a candidate if its keys equal the text's, and its time, or its span from `start` to that
-    time, overlaps the window from `before` the text's time to `after` it. An empty key or time matches nothing.
-    With no key and no time, every record is a candidate. A table is a file, a data frame or a list of dicts.
-    `date_order` is "dmy", "mdy" or "ymd", and `timezone` is that of timestamps that name none.
-    `time_format` is for times that are not understood, in strptime's codes. "Date+Time" reads two columns as one time.
-    A row whose time is none, such as "Pending", goes to `progress.skip`. It keeps its position, and matches nothing.
+    With no key and no time, every record is a candidate of every text. A blank key or time matches nothing. Nor does
+    a time that cannot be read, such as "Pending": its row keeps its position, and goes to `progress.skip`.
+
+    texts, records: files, data frames, or lists of dicts.
+    text: the column with the texts. By default, one with a usual name, such as "text" or "comment".
+    id, record_id: the columns that name a text and a record. By default, they are named by position.
+    on: the key columns. Each is a name in both tables, or "TEXTS'=RECORDS'".
+    time: the time column, named in the same way. "Date+Time" reads two columns as one.
+    start: where records are spans that end at `time`, the column where they start.
+    before, after: how far the window reaches from the text's time. Timestamps need a unit, as in "30m".
+    date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2025.
+    timezone: the zone of timestamps that name none, such as "Europe/Paris".
+    time_format: strptime's codes, for times that are not otherwise understood.
+    encoding: the encoding of the files.
+    progress: True to print the skipped rows, which otherwise warn, or a `tuplet.progress.Progress`.
     """
-    if not time and (start or (str(before), str(after)) != ("5", "0")):
+    progress = as_progress(progress)
+    has_window = (str(before), str(after)) != ("5", "0")
+    if not time and (start or has_window):
         raise InputError("--start, --before and --after need --time.")
-    key_names = [_both_names(name) for name in ([on] if isinstance(on, str) else on)]
-    time_names = _both_names(time or "")
-    text_columns = [text] if text else TEXT_COLUMNS
-    first_names = key_names[0] if key_names else time_names
-    if on or time:
-        headers = [[name, *name.split("+")] for name in first_names]
-    else:
-        headers = [list(text_columns), [record_id] if record_id else []]
-    text_table = Table(texts, headers[0], encoding, name="texts")
-    record_table = Table(records, headers[1], encoding, name="records")
+    key_pairs = [_ColumnPair.named(name) for name in as_names(on)]
+    time_pair = _ColumnPair.named(time or "")
 
-    only_column = list(text_table.names) if len(text_table.names) == 1 and not text else []
-    lines = text_table.texts(text_table.key([*text_columns, *only_column], "--text"))
+    text_header, record_header = _header_columns(key_pairs, time_pair, text, record_id)
+    text_table = Table(texts, text_header, encoding, name="texts")
+    record_table = Table(records, record_header, encoding, name="records")
+    lines = _lines(text_table, text)
     text_ids = text_table.ids(id, "--id", progress)
     record_ids = record_table.ids(record_id, "--record-id", progress)
-    text_keys = _keys(text_table, [name for name, _ in key_names])
-    record_keys = _keys(record_table, [name for _, name in key_names])
+    text_keys = _keys(text_table, [pair.in_texts for pair in key_pairs])
+    record_keys = _keys(record_table, [pair.in_records for pair in key_pairs])
+
     if time:
-        reader = TimeReader(date_order, timezone, [time_format] if isinstance(time_format, str) else time_format)
-        windows = read_windows(
-            text_table, record_table, time_names, start, (_span(before), _span(after)), reader, progress
+        timeline = read_timeline(
+            text_table,
+            record_table,
+            text_time=time_pair.in_texts,
+            record_time=time_pair.in_records,
+            record_start=start,
+            before=before,
+            after=after,
+            reader=TimeReader(date_order, timezone, as_names(time_format)),
+            progress=progress,
         )
     else:
-        windows = Windows.timeless(text_table, record_table)
-
-    groups: dict[Key, list[Span]] = defaultdict(list)
-    for key, span, name in zip(record_keys, windows.records, record_ids, strict=True):
-        if all(key) and span is not None and name is not None:
-            groups[key].append(span)
-    spans = {key: Spans(groups[key], number) for number, key in enumerate(sorted(groups))}
+        timeline = Timeline.timeless(text_table, record_table)
+    indexes = _index_by_key(record_keys, timeline.record_spans, record_ids)
     table = RecordTable([record_table.record(row) for row in range(len(record_table.rows))], record_ids)
 
     scenarios = []
-    for row, (name, line, key) in enumerate(zip(text_ids, lines, text_keys, strict=True)):
-        if name is None:
+    for row, (text_id, line, key) in enumerate(zip(text_ids, lines, text_keys, strict=True)):
+        if text_id is None:
             continue
         try:
-            scenarios.append(Scenario(name, [line], table, windows.window(row, spans.get(key)) or _NO_ROWS))
+            scenarios.append(Scenario(text_id, [line], table, timeline.window(row, indexes.get(key))))
         except InputError as error:
             raise InputError(f"{text_table.place(row)}: {error}.") from None
 
-    used = [*(column_key(name) for _, name in key_names), *windows.columns]
+    record_columns = [pair.in_records for pair in key_pairs] + list(timeline.record_columns)
     if not any(scenario.n_candidates for scenario in scenarios):
-        ours = _first_cells(text_table, [name for name, _ in key_names] + time_names[0].split("+"))
-        theirs = _first_cells(record_table, used)
-        raise InputError(f"No text has a candidate. The first text has {ours}, and the first record {theirs}.")
-    keys = [record_table.names[key] for key in used]
+        text_columns = [pair.in_texts for pair in key_pairs] + time_pair.in_texts.split("+")
+        raise InputError(
+            f"No text has a candidate. The first text has {_first_cells(text_table, text_columns)}, "
+            f"and the first record {_first_cells(record_table, record_columns)}."
+        )
+    keys = [record_table.names[column_key(name)] for name in record_columns]
     id_columns = [record_table.names[column_key(record_id)]] if record_id else []
-    return Join(scenarios, keys, keys + id_columns, record_table.source, record_table.names)
+    return Join(scenarios, table, keys, keys + id_columns, record_table.source, record_table.names)
 
 
-def _span(duration: str | float | timedelta) -> str | float:
-    return f"{duration.total_seconds():f}s" if isinstance(duration, timedelta) else duration
+def _header_columns(
+    key_pairs: list[_ColumnPair], time_pair: _ColumnPair, text: str | None, record_id: str | None
+) -> tuple[Sequence[str], Sequence[str]]:
+    """For the texts and for the records, names by which to find the header, since a file may have a title above it."""
+    if key_pairs or time_pair.in_texts:
+        in_texts, in_records = key_pairs[0] if key_pairs else time_pair
+        return [in_texts, *in_texts.split("+")], [in_records, *in_records.split("+")]
+    text_header = [text] if text else TEXT_COLUMNS
+    record_header = [record_id] if record_id else []
+    return text_header, record_header
 
 
-def _both_names(name: str) -> tuple[str, str]:
-    """A column's name among the texts, and among the records."""
-    in_texts, _, in_records = name.partition("=")
-    return in_texts, in_records or in_texts
+def _lines(table: Table, column: str | None) -> list[str]:
+    """The texts: from the named column, or else from one with a usual name, or else from the only one."""
+    if column:
+        names = [column]
+    elif len(table.names) == 1:
+        names = [*TEXT_COLUMNS, *table.names]
+    else:
+        names = list(TEXT_COLUMNS)
+    return table.texts(table.key(names, "--text"))
 
 
 def _keys(table: Table, names: Sequence[str]) -> list[Key]:
+    """Each row's key. With no key columns, all rows have the same empty one."""
     columns = [table.texts(table.key([name], "--on")) for name in names]
     return [tuple(cell_key(column[row]) for column in columns) for row in range(len(table.rows))]
 
 
+def _index_by_key(keys: Sequence[Key], spans: Sequence[Span | None], ids: Sequence[Id]) -> dict[Key, SpanIndex]:
+    """Index the records' spans. A record that lacks its id, its time or any part of its key is left out."""
+    spans_by_key: dict[Key, list[Span]] = defaultdict(list)
+    for key, span, record_id in zip(keys, spans, ids, strict=True):
+        if all(key) and span is not None and record_id is not None:
+            spans_by_key[key].append(span)
+    return {key: SpanIndex(spans_by_key[key], number) for number, key in enumerate(sorted(spans_by_key))}
+
+
 def _first_cells(table: Table, names: Sequence[str]) -> dict[str, str]:
+    """The first row's cells in these columns, for an error message."""
     keys = [column_key(name) for name in names if table.has(name)]
     return {table.names[key]: cell_text(table.rows[0].cells.get(key)) for key in keys}

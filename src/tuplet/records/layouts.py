@@ -1,4 +1,4 @@
-"""Alignments and parses as rows of a table, and as JSON."""
+"""Alignments as JSON, and as a table with a row for each link and a column for each field of the records."""
 
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,126 +11,145 @@ from tuplet.io.results import json_text
 from tuplet.parallel.maps import batched
 from tuplet.records.page import ALIGNMENTS
 from tuplet.records.results import Alignment, Candidate
+from tuplet.records.scenario import Record
 from tuplet.records.schema import number_in
 from tuplet.results.collection import Results
 from tuplet.results.layout import Layout
 
-_LINE = {"id": "string", "line": "int32", "text": "string"}
-_LINK = _LINE | {"record_id": "string", "probability": "float64", "record": "string"}
-_RESERVED = {*_LINK, "aligned", "settled"}  # a file of known links would take a field of that name for its own
+LINE_COLUMNS = {"id": "string", "line": "int32", "text": "string"}
+_LINK_COLUMNS = {"record_id": "string", "probability": "float64", "record": "string"}
+# The table can be read back as known links, which would mistake a field with one of these names for its own column.
+_RESERVED_NAMES = {*LINE_COLUMNS, *_LINK_COLUMNS, "aligned", "settled"}
+
+_SPOOLED_AT_ONCE = 1000  # alignments
+_MOST_CACHED = 100_000  # records
 
 
-def links(result: Alignment) -> list[Candidate]:
-    return [candidate for candidate in result["candidates"] if candidate["id"] in result["aligned"]]
-
-
-class _Fields:
-    """The fields of the records of some results. One holds numbers if it does in every linked record."""
-
-    def __init__(self) -> None:
-        self._names: dict[str, Any] = {}
-        self._numeric: dict[str, bool] = {}
-
-    def add(self, result: Alignment) -> None:
-        for candidate in result["candidates"]:
-            self._names.update(candidate["record"])
-        for candidate in links(result):
-            for name, value in candidate["record"].items():
-                if self._numeric.get(name, True) and _cell(value, numeric=False) is not None:
-                    self._numeric[name] = number_in(value) is not None
-
-    def layout(self) -> Layout:
-        numeric = {name: self._numeric.get(name, False) for name in self._names}
-        columns = dict(_LINK)
-        for name, is_numeric in numeric.items():
-            column = f"record.{name}" if column_key(str(name)) in _RESERVED else str(name)
-            while column in columns:
-                column = f"record.{column}"
-            columns[column] = "float64" if is_numeric else "string"
-        return Layout(columns, partial(_link_rows, numeric), ALIGNMENTS, _Json())
-
-
-def _cell(value: Any, numeric: bool) -> str | float | None:
-    if isinstance(value, Mapping | list | tuple):
-        return json_text(value)
-    if numeric and (number := number_in(value)) is not None:
-        return int(number) if number.is_integer() else number
-    if numeric or value is None or str(value) in ("<NA>", "NaT"):
-        return None
-    return cell_text(value) or None
-
-
-def _link_rows(numeric: dict[str, bool], result: Alignment) -> Iterator[tuple[Any, ...]]:
-    line = str(result["id"]), result["line"], result["text"]
-    for candidate in links(result):
-        record = candidate["record"]
-        cells = [_cell(record.get(name), is_numeric) for name, is_numeric in numeric.items()]
-        yield *line, str(candidate["id"]), candidate["probability"], json_text(record), *cells
-    if not result["aligned"]:
-        yield *line, *[None] * (3 + len(numeric))
-
-
-def _parse_rows(result: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
-    line = str(result["id"]), result["line"], result["text"]
-    for parsed in result["records"]:
-        yield *line, parsed["probability"], json_text(parsed["record"])
-    if not result["records"]:
-        yield *line, None, None
-
-
-class _Json:
-    """`json_text` for alignments. A record is a candidate of many lines, so its JSON is made once."""
-
-    def __init__(self) -> None:
-        self._texts: dict[int, str] = {}
-        self._alive: list[Any] = []  # or another record could take one's id
-
-    def __call__(self, result: Any) -> str:
-        if len(self._alive) > 100_000:
-            self._texts, self._alive = {}, []
-        if max(map(len, result["candidates"]), default=3) > 3:  # some have words
-            return json_text(result)
-        known, remember = self._texts.get, self._remember
-        candidates = [
-            f'{{"id": {name if type(name := c["id"]) is int else json_text(name)}, '
-            f'"probability": {c["probability"] or "0.0"}, "record": {known(id(c["record"])) or remember(c["record"])}}}'
-            for c in result["candidates"]
-        ]
-        return f"{json_text(result | {'candidates': []})[:-2]}{', '.join(candidates)}]}}"
-
-    def _remember(self, record: Any) -> str:
-        self._alive.append(record)
-        return self._texts.setdefault(id(record), json_text(record))
+def aligned_candidates(alignment: Alignment) -> list[Candidate]:
+    """The candidates that the line describes."""
+    return [candidate for candidate in alignment["candidates"] if candidate["id"] in alignment["aligned"]]
 
 
 def alignment_layout() -> Layout:
-    """For JSON and pages, which need no column for each field."""
-    return _Fields().layout()
+    """The layout for JSON and pages. It has no columns for the records' fields, so it is known in advance."""
+    return _FieldColumns().layout()
 
 
 def alignment_results(alignments: Iterable[Alignment]) -> Results[Alignment]:
-    results, fields = list(alignments), _Fields()
-    for result in results:
-        fields.add(result)
-    return Results(results, fields.layout())
+    """The alignments in memory, with a layout that has a column for each field."""
+    results = list(alignments)
+    columns = _FieldColumns()
+    for alignment in results:
+        columns.add(alignment)
+    return Results(results, columns.layout())
 
 
-def tabulated(alignments: Iterable[Alignment]) -> tuple[Iterator[Alignment], Layout]:
-    """Results with only their links, for a table. Its columns are known only at the end, so they wait on disk."""
-    fields, spool, n_batches = _Fields(), TemporaryFile(), 0  # noqa: SIM115, as `replayed` closes it
-    for batch in batched(alignments, 1000):
-        for result in batch:
-            fields.add(result)
-        pickle.dump([result | {"candidates": links(result)} for result in batch], spool)
+def spooled_for_table(alignments: Iterable[Alignment]) -> tuple[Iterator[Alignment], Layout]:
+    """The alignments with only their aligned candidates, and a layout that has a column for each field.
+
+    The columns are known only once every alignment has been seen, so the alignments wait in a temporary file.
+    """
+    columns = _FieldColumns()
+    spool = TemporaryFile()  # noqa: SIM115, as `replay` closes it
+    n_batches = 0
+    for batch in batched(alignments, _SPOOLED_AT_ONCE):
+        for alignment in batch:
+            columns.add(alignment)
+        pickle.dump([alignment | {"candidates": aligned_candidates(alignment)} for alignment in batch], spool)
         n_batches += 1
 
-    def replayed() -> Iterator[Alignment]:
+    def replay() -> Iterator[Alignment]:
         with spool:
             spool.seek(0)
             for _ in range(n_batches):
                 yield from pickle.load(spool)
 
-    return replayed(), fields.layout()
+    return replay(), columns.layout()
 
 
-PARSES = Layout(_LINE | {"probability": "float64", "record": "string"}, _parse_rows)
+class _FieldColumns:
+    """Collects the records' fields. A field's column is numeric if every aligned record that has it has a number."""
+
+    def __init__(self) -> None:
+        self._fields: dict[str, object] = {}  # only the keys matter: they are in order of first appearance
+        self._is_numeric: dict[str, bool] = {}
+
+    def add(self, alignment: Alignment) -> None:
+        for candidate in alignment["candidates"]:
+            self._fields.update(candidate["record"])
+        for candidate in aligned_candidates(alignment):
+            for field, value in candidate["record"].items():
+                if self._is_numeric.get(field, True) and _text_cell(value) is not None:
+                    self._is_numeric[field] = number_in(value) is not None
+
+    def layout(self) -> Layout:
+        is_numeric = {field: self._is_numeric.get(field, False) for field in self._fields}
+        columns = LINE_COLUMNS | _LINK_COLUMNS
+        for field in self._fields:
+            name = str(field)
+            if column_key(name) in _RESERVED_NAMES:
+                name = f"record.{name}"
+            while name in columns:
+                name = f"record.{name}"
+            columns[name] = "float64" if is_numeric[field] else "string"
+        return Layout(columns, partial(_link_rows, is_numeric), ALIGNMENTS, _AlignmentJson())
+
+
+def _link_rows(is_numeric: Mapping[str, bool], alignment: Alignment) -> Iterator[tuple[Any, ...]]:
+    """A row for each link, or one with blanks if the line has none. `is_numeric` lists the fields."""
+    line = str(alignment["id"]), alignment["line"], alignment["text"]
+    for candidate in aligned_candidates(alignment):
+        record = candidate["record"]
+        cells: list[str | float | None] = []
+        for field, numeric in is_numeric.items():
+            value = record.get(field)
+            cells.append(_number_cell(value) if numeric else _text_cell(value))
+        yield *line, str(candidate["id"]), candidate["probability"], json_text(record), *cells
+    if not alignment["aligned"]:
+        blanks = [None] * (len(_LINK_COLUMNS) + len(is_numeric))
+        yield *line, *blanks
+
+
+def _text_cell(value: object) -> str | None:
+    """A value as text, or None if it is blank."""
+    if isinstance(value, Mapping | list | tuple):
+        return json_text(value)
+    if value is None or str(value) in ("<NA>", "NaT"):
+        return None
+    return cell_text(value) or None
+
+
+def _number_cell(value: object) -> float | None:
+    number = number_in(value)
+    if number is not None and number.is_integer():
+        return int(number)
+    return number
+
+
+class _AlignmentJson:
+    """Gives what `json_text` does, but sooner: a record is a candidate of many lines, and is encoded only once."""
+
+    def __init__(self) -> None:
+        self._encoded: dict[int, str] = {}  # by id(record)
+        self._records: list[Record] = []  # kept alive, or another record could take the same id()
+
+    def __call__(self, alignment: Alignment) -> str:
+        if len(self._records) > _MOST_CACHED:
+            self._encoded.clear()
+            self._records.clear()
+        candidates = []
+        for candidate in alignment["candidates"]:
+            if "words" in candidate:
+                return json_text(alignment)
+            record_id, record = candidate["id"], candidate["record"]
+            id_json = record_id if type(record_id) is int else json_text(record_id)
+            probability = candidate["probability"] or "0.0"  # most are 0, and formatting a float is slow
+            record_json = self._encoded.get(id(record)) or self._encode(record)
+            candidates.append(f'{{"id": {id_json}, "probability": {probability}, "record": {record_json}}}')
+        opening = json_text(alignment | {"candidates": []}).removesuffix("]}")  # "candidates" is the last key
+        return opening + ", ".join(candidates) + "]}"
+
+    def _encode(self, record: Record) -> str:
+        self._records.append(record)
+        self._encoded[id(record)] = json_text(record)
+        return self._encoded[id(record)]

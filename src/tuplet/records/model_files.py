@@ -2,13 +2,13 @@
 
 import os
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tuplet.io.model_file import ModelFile, read_model, write_model
 from tuplet.io.values import from_json, to_json
 from tuplet.records.competition import Factors
-from tuplet.records.corrected import CorrectedScorer
 from tuplet.records.corrections import Corrections
+from tuplet.records.default_method import CorrectedScorer
 from tuplet.records.limits import Limits
 from tuplet.records.matching.scorer import Scorer
 from tuplet.records.matching.spelling import Frequencies
@@ -29,6 +29,8 @@ State = dict[str, Any]
 
 @dataclass
 class SavedAligner:
+    """All that a model file holds of an `Aligner`."""
+
     method: str
     record_id: str | None
     ignore: list[str]
@@ -42,7 +44,9 @@ class SavedAligner:
 
 
 def write_aligner(path: str | os.PathLike[str], saved: SavedAligner) -> None:
-    limits, options, schema, model = saved.limits, saved.ranker_options, saved.schema, saved.model
+    limits = saved.limits
+    options = saved.ranker_options
+    schema = saved.schema
     state = {
         "method": saved.method,
         "record_id": saved.record_id,
@@ -68,8 +72,8 @@ def write_aligner(path: str | os.PathLike[str], saved: SavedAligner) -> None:
             "learnt": schema.learnt,
             "first_edition": schema.first_edition,
         },
-        "model": _corrected_state(model) if isinstance(model, CorrectedScorer) else _ranked_state(model),
-        "parser": saved.parser and _parser_state(saved.parser),
+        "model": _method_state(saved.model),
+        "parser": _parser_state(saved.parser) if saved.parser else None,
     }
     arrays: dict[str, Any] = {}
     metadata = {name: to_json(part, arrays) for name, part in state.items()}
@@ -84,6 +88,7 @@ def read_aligner(path: str | os.PathLike[str]) -> SavedAligner:
 
         state = migrated(state)
     options = RankerOptions(**state["ranker_options"])
+    model = _corrected(state["model"]) if state["method"] == DEFAULT else _ranked(state["model"], options)
     return SavedAligner(
         method=state["method"],
         record_id=state["record_id"],
@@ -93,19 +98,26 @@ def read_aligner(path: str | os.PathLike[str]) -> SavedAligner:
         training=state["training"],
         data=state["data"],
         schema=Schema(**state["schema"]),
-        model=_corrected(state["model"]) if state["method"] == DEFAULT else _ranked(state["model"], options),
-        parser=state["parser"] and _parser(state["parser"]),
+        model=model,
+        parser=_parser(state["parser"]) if state["parser"] else None,
     )
+
+
+def _method_state(model: Method) -> State:
+    if isinstance(model, CorrectedScorer):
+        return _corrected_state(model)
+    return _ranked_state(cast("Ranked", model))
 
 
 def _corrected_state(model: CorrectedScorer) -> State:
     """The scorer is saved too: the corrections fit that one, and a later release may ship another."""
-    frequencies, corrections = model.frequencies, model.corrections
+    frequencies = model.frequencies
+    corrections = model.corrections
     return {
-        "scorer": model.scorer and model.scorer.arrays(),
+        "scorer": model.scorer.arrays() if model.scorer else None,
         "settings": asdict(model.settings),
         "frequencies": {"words": frequencies.words, "counts": frequencies.counts, "lines": frequencies.lines},
-        "mixture": model.mixture and _mixture_state(model.mixture),
+        "mixture": _mixture_state(model.mixture) if model.mixture else None,
         "corrections": {
             "trust": corrections.trust,
             "shift": corrections.shift,
@@ -124,19 +136,22 @@ def _factors_state(factors: Factors) -> State:
 
 
 def _corrected(state: State) -> CorrectedScorer:
-    factors: State = {name: Factors(**state["corrections"][name]) for name in ("before_fit", "after_fit")}
+    corrections = dict(state["corrections"])
+    corrections["before_fit"] = Factors(**corrections["before_fit"])
+    corrections["after_fit"] = Factors(**corrections["after_fit"])
     settings = Settings(**state["settings"])
     return CorrectedScorer(
-        scorer=state["scorer"] and Scorer.from_arrays(state["scorer"]),
+        scorer=Scorer.from_arrays(state["scorer"]) if state["scorer"] else None,
         settings=settings,
         frequencies=Frequencies(**state["frequencies"]),
-        mixture=state["mixture"] and _mixture(state["mixture"], settings),
-        corrections=Corrections(**state["corrections"] | factors),
+        mixture=_mixture(state["mixture"], settings) if state["mixture"] else None,
+        corrections=Corrections(**corrections),
     )
 
 
 def _mixture_state(mixture: "Mixture") -> State:
-    background, counts = mixture.background, mixture.counts
+    background = mixture.background
+    counts = mixture.counts
     return {
         "background": {
             "words": background.words,
@@ -169,13 +184,15 @@ def _mixture(state: State, settings: Settings) -> "Mixture":
     from tuplet.records.mixture.inference import Counts
     from tuplet.records.mixture.model import Background, Mixture
 
-    parts: State = {"background": Background(**state["background"]), "counts": Counts(**state["counts"])}
+    fields = dict(state)
+    fields["background"] = Background(**state["background"])
+    fields["counts"] = Counts(**state["counts"])
     if state["text_words"] is not None:
-        parts["text_words"] = frozenset(state["text_words"])
-    return Mixture(settings, **state | parts)
+        fields["text_words"] = frozenset(state["text_words"])
+    return Mixture(settings, **fields)
 
 
-def _ranked_state(model: "Ranked | Any") -> State:
+def _ranked_state(model: "Ranked") -> State:
     return {
         "ranker": model.ranker.state(),
         "ngrams": model.ngrams,
@@ -191,11 +208,10 @@ def _ranked(state: State, options: RankerOptions) -> "Ranked":
     from tuplet.estimators.candidate_ranker import CandidateRanker
     from tuplet.records.ranker.model import Ranked
 
-    parts: State = {
-        "ranker": CandidateRanker.from_state(state["ranker"]),
-        "pool": [Facts(*row) for row in state["pool"]],
-    }
-    return Ranked(options=options, **state | parts)
+    fields = dict(state)
+    fields["ranker"] = CandidateRanker.from_state(state["ranker"])
+    fields["pool"] = [Facts(*row) for row in state["pool"]]
+    return Ranked(options=options, **fields)
 
 
 def _parser_state(parser: "Parser") -> State:
@@ -206,14 +222,14 @@ def _parser_state(parser: "Parser") -> State:
             for name, scorer in parser.scorers.items()
         },
         "chains": {
-            kind: {
+            record_type: {
                 "fields": chain.fields,
                 "columns": chain.columns,
                 "weights": chain.potentials.weights,
                 "biases": chain.potentials.biases,
                 "pairwise": chain.potentials.pairwise,
             }
-            for kind, chain in parser.chains.items()
+            for record_type, chain in parser.chains.items()
         },
         "copies": parser.copies,
         "phrases": parser.phrases,
@@ -225,10 +241,8 @@ def _parser(state: State) -> "Parser":
     from tuplet.records.parser.model import FieldScorer, Parser, TypeChain
 
     scorers = {name: FieldScorer(**scorer) for name, scorer in state["scorers"].items()}
-    chains = {
-        kind: TypeChain(
-            chain["fields"], chain["columns"], Potentials(chain["weights"], chain["biases"], chain["pairwise"])
-        )
-        for kind, chain in state["chains"].items()
-    }
+    chains = {}
+    for record_type, chain in state["chains"].items():
+        potentials = Potentials(chain["weights"], chain["biases"], chain["pairwise"])
+        chains[record_type] = TypeChain(chain["fields"], chain["columns"], potentials)
     return Parser(state["ngrams"], scorers, chains, state["copies"], state["phrases"])

@@ -1,7 +1,7 @@
 """Word n-grams, and bags of keys as matrices, for the ranker and the parser."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,22 @@ LINE_START = "^"
 
 
 def gram_of(term: Term) -> str:
+    """A word as it is, or a number in its shortest form."""
     return term if isinstance(term, str) else f"{term:g}"
 
 
 def placed_ngrams(line_terms: Sequence[Term]) -> list[tuple[int, int, str]]:
-    """Word 1–3-grams, each with its place and size. Place 0 is a mark for the start of the line."""
+    """A line's word 1–3-grams, as (place, size, n-gram). Place 0 is LINE_START, so the first word is at 1."""
     words = [LINE_START, *map(gram_of, line_terms)]
-    return [(at, size, " ".join(words[at : at + size])) for size in (1, 2, 3) for at in range(len(words) - size + 1)]
+    placed = []
+    for size in (1, 2, 3):
+        for place in range(len(words) - size + 1):
+            placed.append((place, size, " ".join(words[place : place + size])))
+    return placed
 
 
 def ngrams(line_terms: Sequence[Term]) -> set[str]:
+    """A line's distinct word 1–3-grams."""
     return {gram for _, _, gram in placed_ngrams(line_terms)}
 
 
@@ -44,10 +50,15 @@ def shared_ngrams(lines: Sequence[str], texts: Iterable[int], most: int, public:
     return sorted(shared, key=lambda gram: (-counts[gram], gram))[:most]
 
 
-def indicators(rows: Iterable[Iterable[Any]], keys: Sequence[Any]) -> sparse.csr_array:
-    """A row for each collection, with a 1 for each of `keys` that it has."""
-    columns = Index(keys)
-    held = [sorted({columns[key] for key in row if key in columns}) for row in rows]
-    indices = np.array([column for row in held for column in row], dtype=np.int32)
-    row_starts = starts([len(row) for row in held])
-    return sparse.csr_array((np.ones(len(indices), np.float32), indices, row_starts), shape=(len(held), len(keys)))
+def indicators(rows: Iterable[Iterable[Hashable]], keys: Sequence[Hashable]) -> sparse.csr_array:
+    """(rows, keys): a 1 wherever the row has the key. Other keys of a row are passed over."""
+    key_columns = Index(keys)
+    columns: list[int] = []
+    row_sizes = []
+    for row in rows:
+        row_columns = {key_columns[key] for key in row if key in key_columns}
+        columns += sorted(row_columns)
+        row_sizes.append(len(row_columns))
+    ones = np.ones(len(columns), np.float32)
+    indices = np.array(columns, dtype=np.int32)
+    return sparse.csr_array((ones, indices, starts(row_sizes)), shape=(len(row_sizes), len(keys)))

@@ -5,11 +5,12 @@ from typing import Any
 
 
 class Index(dict[Any, int]):
-    """Numbers its keys in the order that they are first looked up."""
+    """A vocabulary: looking up a new key gives it the next number. Use `in` to ask without adding."""
 
     def __init__(self, keys: Iterable[Hashable] = ()) -> None:
         super().__init__((key, number) for number, key in enumerate(keys))
 
     def __missing__(self, key: Hashable) -> int:
-        self[key] = number = len(self)
+        number = len(self)
+        self[key] = number
         return number

@@ -1,44 +1,58 @@
 """What the page of alignments holds of each line."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from tuplet.io.results import json_text
+from tuplet.records.results import Alignment
+from tuplet.records.scenario import Record
 from tuplet.results.layout import Page
 
 
-def _context(results: Iterable[Mapping[str, Any]], path: Path | None) -> dict[str, Any]:
-    return {"items": _with_numbered_records(results)}
-
-
-ALIGNMENTS = Page("alignments.html", _context)
-
-
-def record_pairs(record: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """A record as text, since JavaScript would round a long number and reorder numeric keys."""
+def record_pairs(record: Record) -> list[tuple[str, str]]:
+    """A record as (field, value) texts, since JavaScript would round a long number and reorder numeric keys."""
     return [(str(field), _value_text(value)) for field, value in record.items()]
 
 
 def _value_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list | tuple):
         return ", ".join(map(_value_text, value))
-    if value is None or isinstance(value, str):
-        return value or ""
     return json_text(value)
 
 
-def _with_numbered_records(results: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Each line brings the records that no earlier one had, and its candidates point into the list of them all."""
-    numbers: dict[str, int] = {}
-    for result in results:
-        new, candidates = [], []
-        for candidate in result["candidates"]:
+def _items(alignments: Iterable[Alignment]) -> Iterator[dict[str, object]]:
+    """The page's data for each line. A record is written once, however many lines have it as a candidate.
+
+    "new" has the records that no earlier line had, and they are numbered through the whole page.
+    "of" has the candidates, each as [id, probability, record number, 1 if aligned, *spans of supporting words].
+    """
+    record_numbers: dict[str, int] = {}
+    for alignment in alignments:
+        new_records = []
+        candidates = []
+        for candidate in alignment["candidates"]:
             key = repr(candidate["record"])
-            if key not in numbers:
-                numbers[key] = len(numbers)
-                new.append(record_pairs(candidate["record"]))
-            chosen = candidate["id"] in result["aligned"]
+            if key not in record_numbers:
+                record_numbers[key] = len(record_numbers)
+                new_records.append(record_pairs(candidate["record"]))
+            is_aligned = int(candidate["id"] in alignment["aligned"])
             words = candidate.get("words", [])
-            candidates.append([str(candidate["id"]), candidate["probability"], numbers[key], int(chosen), *words])
-        yield {"id": str(result["id"]), "line": result["line"], "text": result["text"], "new": new, "of": candidates}
+            candidates.append([str(candidate["id"]), candidate["probability"], record_numbers[key], is_aligned, *words])
+        yield {
+            "id": str(alignment["id"]),
+            "line": alignment["line"],
+            "text": alignment["text"],
+            "new": new_records,
+            "of": candidates,
+        }
+
+
+def _context(alignments: Iterable[Alignment], path: Path | None) -> dict[str, object]:
+    return {"items": _items(alignments)}
+
+
+ALIGNMENTS = Page("alignments.html", _context)

@@ -8,10 +8,18 @@ from tuplet.records.results import Alignment
 
 
 def teaching_order(alignments: Iterable[Alignment], seed: int = 0) -> list[int]:
-    """The lines' positions, those first whose answers would teach most.
+    """The positions of the alignments, starting with the lines whose answers would teach most.
 
-    They are drawn in proportion to their doubt, Σ p(1 − p). The most doubtful alone would be too alike.
+    Lines are drawn at random, in proportion to their uncertainty, since the most uncertain ones alone would be too
+    much alike. The same `seed` gives the same order.
     """
-    doubts = np.array([sum(c["probability"] * (1 - c["probability"]) for c in a["candidates"]) for a in alignments])
-    waits = np.random.default_rng(seed).exponential(size=len(doubts)) / (doubts + 1e-12)
-    return np.argsort(waits).tolist()
+    uncertainties = np.array([_uncertainty(alignment) for alignment in alignments])
+    # Sorting by exponential variables with these rates is weighted sampling without replacement.
+    arrivals = np.random.default_rng(seed).exponential(size=len(uncertainties)) / (uncertainties + 1e-12)
+    return np.argsort(arrivals).tolist()
+
+
+def _uncertainty(alignment: Alignment) -> float:
+    """Σ p(1 − p), over the line's candidates."""
+    probabilities = (candidate["probability"] for candidate in alignment["candidates"])
+    return sum(p * (1 - p) for p in probabilities)
