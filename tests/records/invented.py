@@ -1,8 +1,11 @@
 """Invented scenarios and tables that several test files use."""
 
 import random
+from pathlib import Path
 
 from tuplet.evaluation.records import alignment_scores
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 GOODS = dict(
     zip("ABCDEFGHIJKL", "apples bolts candles drums eggs figs gloves hats ink jam kites lamps".split(), strict=True)
@@ -12,7 +15,8 @@ DEPOTS = dict(zip("pqrstu", "north south east west harbour airport".split(), str
 
 def warehouse(count, seed=0):
     """Codes say nothing of the words, so all must be learnt. Figs are never moved north."""
-    draw, found = random.Random(seed), []
+    draw = random.Random(seed)
+    scenarios = []
     for number in range(count):
         records, sentences = [], []
         for code in draw.sample(list(GOODS), 4):
@@ -27,8 +31,8 @@ def warehouse(count, seed=0):
         text = sentences[gold[0]]
         if draw.random() < 0.15:
             text, gold = draw.choice(["lunch was late", "it is raining again", "who has my pen"]), []
-        found.append({"id": number, "text": text, "records": records, "gold": gold})
-    return found
+        scenarios.append({"id": number, "text": text, "records": records, "gold": gold})
+    return scenarios
 
 
 def f1(answers, scenarios):
@@ -36,10 +40,19 @@ def f1(answers, scenarios):
 
 
 def aligned(results):
+    """Each line's aligned ids, sorted."""
     return [sorted(result["aligned"]) for result in results]
 
 
 def words(count, seed=0):
+    """Distinct nonsense words of four syllables."""
     draw = random.Random(seed)
     spelt = ("".join(draw.choice("bdfgklmnprstvz") + draw.choice("aeiou") for _ in range(4)) for _ in range(2 * count))
     return list(dict.fromkeys(spelt))[:count]
+
+
+def tables(folder, texts, records):
+    """Write t.csv and r.csv, and return their paths."""
+    for name, content in (("t.csv", texts), ("r.csv", records)):
+        (folder / name).write_text(content, encoding="utf-8")
+    return folder / "t.csv", folder / "r.csv"

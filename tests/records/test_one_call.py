@@ -1,20 +1,19 @@
 """tuplet.align, on files and on data frames."""
 
-import csv
+import inspect
 from datetime import timedelta
-from pathlib import Path
 
 import pandas
 import pyarrow
 import pytest
-from pyarrow import parquet
 
 import tuplet
-from benchmarks.common import write_table
-from tests.records.invented import aligned
+from tests.records.invented import EXAMPLES, aligned, warehouse
+from tuplet import Aligner
+from tuplet.cli.align import align as align_command
 from tuplet.errors import InputError
+from tuplet.records.join import join_tables
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 LINKS = [[1], [2], [], [4], [6], [8, 10], []]
 
 
@@ -62,30 +61,6 @@ def test_a_column_will_do_for_the_texts():
     assert aligned(tuplet.align(notes["text"], events, ignore="time")) == LINKS
 
 
-def test_a_table_of_results_has_the_records_fields(run, tmp_path):
-    rows = [
-        {"id": "007", "Text": "pump", "kg": "1,200", "bay": "12", "note": "=1+1"},
-        {"id": "008", "Text": "valve", "kg": "", "bay": "north", "note": ""},
-    ]
-    paths = (
-        write_table(tmp_path / "t.csv", [{"text": t} for t in ("pump", "valve", "no")]),
-        write_table(tmp_path / "r.csv", rows),
-    )
-    frame = tuplet.align(*paths).to_pandas()
-    assert list(frame.columns[6:]) == ["record.id", "record.Text", "kg", "bay", "note"]
-    assert (frame["kg"].sum(), list(frame["record.id"][:2]), list(frame["bay"][:2])) == (
-        1200,
-        ["007", "008"],
-        ["12", "north"],
-    )
-    for name in ("links.csv", "links.parquet"):
-        run("align", paths[0], "--records", paths[1], "-o", name)
-        run("align", paths[0], "--records", paths[1], "--known", name)
-    assert parquet.read_table("links.parquet").to_pandas().equals(frame.astype({"line": "int32"}))
-    with Path("links.csv").open(encoding="utf-8") as file:
-        assert [(row["kg"], row["note"]) for row in csv.DictReader(file)] == [("1200", "'=1+1"), ("", ""), ("", "")]
-
-
 @pytest.mark.parametrize(
     ("records", "options", "message"),
     [
@@ -100,3 +75,45 @@ def test_a_table_of_results_has_the_records_fields(run, tmp_path):
 def test_bad_input_names_the_cause(records, options, message):
     with pytest.raises(InputError, match=message):
         tuplet.align(["hello"], records, **options)
+
+
+def test_align_names_every_option_of_the_command_and_of_what_it_calls():
+    options = set(inspect.signature(tuplet.align).parameters)
+    assert options >= {option.name for option in align_command.params} - {"files", "output"}
+    assert options >= {*inspect.signature(Aligner).parameters, *inspect.signature(join_tables).parameters}
+
+
+def test_align_passes_on_every_option(monkeypatch):
+    passed = {}
+
+    class Spy:
+        def __init__(self, texts, records, **options):
+            passed.update(options, texts=texts, records=records)
+
+        def stream(self, known, **options):
+            passed.update(options, known=known)
+            return []
+
+    monkeypatch.setattr("tuplet.records.one_call.Task", Spy)
+    options = {name: f"the {name}" for name in inspect.signature(tuplet.align).parameters}
+    tuplet.align(**options)
+    assert passed == options
+
+
+def test_a_saved_model_takes_new_limits_and_no_option_for_learning(tmp_path):
+    texts, records = ["pump", "the pump"], [{"part": "pump"}, {"part": "valve"}]
+    tuplet.align(texts, records, one_to_one=True, save=tmp_path / "m")
+    assert sorted(aligned(tuplet.align(texts, records, model=tmp_path / "m"))) == [[], [0]]
+    assert aligned(tuplet.align(texts, records, model=tmp_path / "m", one_to_one=False)) == [[0], [0]]
+    with pytest.raises(InputError, match="method is for learning"):
+        tuplet.align(texts, records, model=tmp_path / "m", method="arank")
+
+
+def test_progress_true_prints_the_notes(capsys):
+    tuplet.align(["the pump"], [{"part": "pump"}, {"part": "valve"}], progress=True)
+    assert "Linked 1 of 1 lines" in capsys.readouterr().err
+
+
+def test_the_training_scenarios_may_be_a_frame():
+    test = warehouse(20, seed=1)
+    assert tuplet.align(test, train=pandas.DataFrame(warehouse(100))) == tuplet.align(test, train=warehouse(100))

@@ -4,6 +4,9 @@ import random
 
 import pytest
 
+import tuplet
+from tests.records.invented import aligned, words
+from tuplet import Aligner
 from tuplet.records.profiling import infer_schema
 from tuplet.records.scenario import read_scenarios
 
@@ -44,3 +47,18 @@ def test_the_type_field_is_found(name, shapes_differ, found):
         amount = f"{kind}_amount" if shapes_differ else "amount"
         records.append({"site": draw.choice("ab"), name: kind, amount: draw.randint(1, 99)})
     assert (schema_of(records).type_field == name) == found
+
+
+def test_of_very_wide_records_only_the_mentioned_fields_are_learnt(tmp_path):
+    draw, vocabulary, scenarios = random.Random(0), words(30), []
+    for _ in range(100):
+        records = [
+            {f"f{n}": f"{draw.choice(vocabulary)}{'xyz' * (n % 99 > 0)}{n}" for n in range(200)} for _ in range(4)
+        ]
+        scenarios.append({"text": "{f99} beside {f198}".format(**records[0]), "records": records})
+    aligner = Aligner()
+    assert sum(ids == [0] for ids in aligned(aligner.fit_align(scenarios))) > 97
+    aligner.save(tmp_path / "model")
+    (parsed,) = tuplet.load(tmp_path / "model").parse([scenarios[0]["text"]])
+    assert len(parsed[0]["record"]) == 12
+    assert parsed[0]["record"]["f99"] == scenarios[0]["records"][0]["f99"]

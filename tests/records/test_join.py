@@ -1,6 +1,7 @@
-"""Two tables as people save them join as clean ones do."""
+"""Joins by key and time. Two tables as people save them join as clean ones do."""
 
 import json
+import random
 import sys
 from datetime import date, datetime, time
 
@@ -9,8 +10,10 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
+from tests.records.invented import tables
 from tuplet.errors import InputError
 from tuplet.records.join import join_tables
+from tuplet.records.profiling import infer_schema
 
 STAMPS = "2023-11-30 09:40", "2023-12-01 16:10"
 
@@ -158,3 +161,48 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
     *weights, peak = python(code, tmp_path / "t.csv", tmp_path / "r.xlsx").split()
     assert weights == ["4", "2.5"]
     assert int(peak) < 400_000  # kB
+
+
+def test_a_join_matches_the_cross_product(tmp_path):
+    draw = random.Random(0)
+    texts = [(draw.choice(["a", "b", ""]), draw.randint(0, 200)) for _ in range(100)]
+    records = []
+    for _ in range(200):
+        key, start = draw.choice(["a", "b", ""]), draw.randint(0, 200)
+        records.append((key, start, start + draw.choice([0, 0, 1, 3, 8, 150])))
+    paths = tables(
+        tmp_path,
+        "Game,at,text\n" + "\n".join(f"{key},{at},hello" for key, at in texts),
+        "match;from;to\n" + "\n".join(";".join(map(str, record)) for record in records),
+    )
+    join = join_tables(*paths, on=["game=match"], time="at=to", start="from", before=5, after=2)
+    for scenario, (key, at) in zip(join.scenarios, texts, strict=True):
+        in_window = [row for row, (_, start, end) in enumerate(records) if start <= at + 2 and end >= at - 5]
+        assert scenario.record_ids == [row for row in in_window if key and records[row][0] == key]
+
+
+def test_numbers_as_spreadsheets_write_them(tmp_path):
+    paths = tables(tmp_path, "time,text\n1.5,hello", "time;kg\n0,5;10,5\n1,5;2e+01\n1,6;3")
+    (scenario,) = join_tables(*paths, time="time").scenarios
+    schema = infer_schema([scenario], ignore=["time"])
+    assert [schema.facts(record).numbers for record in scenario.records] == [(("kg", 10.5),), (("kg", 20),)]
+
+
+@pytest.mark.parametrize(
+    ("written", "happened", "message"),
+    [
+        ("2026-03-02 08:00", "2026-03-02 08:00", "needs a unit"),
+        ("2026-03-02T08:00Z", "2026-03-02 08:00", "with no zone"),
+        ("03/04/2025", "1", r"t.csv, line 2: '03/04/2025' could .*--date-order"),
+        ("100", "1", "No text has a candidate"),
+    ],
+)
+def test_a_bad_join_names_the_cause(tmp_path, written, happened, message):
+    with pytest.raises(InputError, match=message):
+        join_tables(*tables(tmp_path, f"time,text\n{written},hello", f"time,v\n{happened},x"), time="time")
+
+
+def test_a_join_shows_its_size_and_not_its_records():
+    join = join_tables([{"site": "a", "text": "a pump"}], [{"site": "a", "part": n} for n in range(2000)], on="site")
+    assert repr(join) == "<Join of 1 texts to 2,000 records, by site>"
+    assert repr(join.scenarios) == "[<Scenario 0: ['a pump'], 2,000 candidates>]"

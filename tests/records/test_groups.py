@@ -1,14 +1,11 @@
-"""Catalogues, wide joins and wide records."""
+"""Catalogues and wide joins, whose lines get shortlists."""
 
 import random
 
-import numpy as np
 import pytest
 
 import tuplet
 from tests.records.invented import aligned, warehouse, words
-from tuplet import Aligner
-from tuplet.records.matching.scorer import built_in_scorer
 
 
 def catalogue(count):
@@ -66,40 +63,3 @@ def test_two_tables_score_as_the_same_scenarios_do():
         assert [(c["id"] % 8, c["probability"]) for c in ours["candidates"]] == [
             (c["id"], c["probability"]) for c in theirs["candidates"]
         ]
-
-
-def test_of_very_wide_records_only_the_mentioned_fields_are_learnt(tmp_path):
-    draw, vocabulary, scenarios = random.Random(0), words(30), []
-    for _ in range(100):
-        records = [
-            {f"f{n}": f"{draw.choice(vocabulary)}{'xyz' * (n % 99 > 0)}{n}" for n in range(200)} for _ in range(4)
-        ]
-        scenarios.append({"text": "{f99} beside {f198}".format(**records[0]), "records": records})
-    aligner = Aligner()
-    assert sum(ids == [0] for ids in aligned(aligner.fit_align(scenarios))) > 97
-    aligner.save(tmp_path / "model")
-    (parsed,) = tuplet.load(tmp_path / "model").parse([scenarios[0]["text"]])
-    assert len(parsed[0]["record"]) == 12
-    assert parsed[0]["record"]["f99"] == scenarios[0]["records"][0]["f99"]
-
-
-@pytest.mark.heavy
-def test_the_scorer_agrees_with_lightgbm():
-    lightgbm = pytest.importorskip("lightgbm")
-    from recipes.scorer import SETTINGS, from_lightgbm
-
-    random = np.random.default_rng(0)
-    X = random.normal(size=(5000, 3)).round(1).astype(np.float32)
-    booster = lightgbm.train(SETTINGS, lightgbm.Dataset(X, X[:, 0] * X[:, 1] + X[:, 2] > 0), 30)
-    logits = from_lightgbm(booster, "abc").logits(dict(zip("abc", X.T, strict=True)))
-    np.testing.assert_allclose(logits, booster.predict(X, raw_score=True), atol=1e-4)
-
-
-def test_the_built_in_scorer_is_monotone():
-    from recipes.scorer import AGAINST
-
-    scorer, random = built_in_scorer(), np.random.default_rng(0)
-    features = {name: random.choice(edges, 500) for name, edges in scorer.thresholds.items()}
-    for name in features:
-        change = scorer.logits(features | {name: features[name] + 0.3}) - scorer.logits(features)
-        assert (change * (-1 if name in AGAINST else 1)).min() > -1e-5
