@@ -1,13 +1,16 @@
 """Where the mixture starts: a convex model of which slots make which words appear.
 
-    count(word in scenario) ~ Poisson(background(word) + Σ_slots rate(slot, word))
+    count(word in group) ~ Poisson(background(word) + Σ_parts rate(slot, word))
 
-A word is credited to the slots that predict it, so of several correlated records the best predictor wins,
-and words that every scenario has are credited to nobody. Nothing here depends on a start or on luck.
+A word is credited to the slots that predict it. So of several correlated records the best predictor wins, and a word
+that every group has is credited to none. EM on the mixture alone would let any record adopt any phrase, but this
+likelihood has no local optimum to fall into.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,127 +18,186 @@ from tuplet.core.arrays import Floats, Ints
 from tuplet.core.compiling import compiled
 from tuplet.records.corpus import Corpus, Layout
 from tuplet.records.mixture.settings import Settings
-from tuplet.records.mixture.slots import COPY, LEARNT, NUMBER, Emitters, Part, Slots, cell, parts
+from tuplet.records.mixture.slots import COPY, LEARNT, NUMBER, Part, Parts, Slots, find_cell, record_parts
 from tuplet.records.schema import Facts
+
+_FIRST_RELATION_RATE = 0.02
+_FIRST_COPY_RATE = 0.3
+_NEGLIGIBLE_RATE = 1e-9
+
+BinEdges = Mapping[tuple[str, str], list[float]]  # by (type, numeric field)
+
+
+class _Rates(NamedTuple):
+    """A part's rate for a word is its share × (learnt[cell] + copy_probabilities[cell] × copying[role])."""
+
+    background: Floats  # by word
+    learnt: Floats  # by cell
+    copy_probabilities: Floats  # by cell
+    copying: Floats  # by role
+
+
+class _Credits(NamedTuple):
+    """The expected numbers of words that came from each source."""
+
+    background: Floats  # by word
+    cells: Floats
+    roles: Floats
+    links: Floats
 
 
 def first_guess(corpus: Corpus, text_words: Container[str] | None, settings: Settings) -> Floats:
-    """Odds for each link, from the words credited to its record's type in its line."""
-    credit = _credited_words(corpus, text_words, settings)
-    type_credit = corpus.at_links(corpus.by_type(credit))
-    type_odds = ((type_credit + 1e-3) / settings.guess_words) ** 2
-    credit += 0.01
-    share_of_type = credit / corpus.at_links(corpus.by_type(credit))
+    """The odds of each link.
+
+    A type's odds in a line are (the words credited to its records / `guess_words`)². Its records divide those odds in
+    proportion to their own credit.
+    """
+    parts_of = partial(_finer_parts, text_words=text_words, edges=_bin_edges(corpus, settings.bins))
+    credits = _PoissonModel(corpus, Slots(corpus, parts_of), settings).fit()
+
+    type_credits = corpus.at_links(corpus.by_type(credits))
+    type_odds = ((type_credits + 1e-3) / settings.guess_words) ** 2
+    smoothed = credits + 0.01
+    share_of_type = smoothed / corpus.at_links(corpus.by_type(smoothed))
     return np.where(corpus.real, type_odds * share_of_type, settings.guess_nothing)
 
 
-def _finer_parts(corpus: Corpus, text_words: Container[str] | None, bins: int) -> Callable[[Facts], Iterator[Part]]:
-    """The mixture's parts, and more exact predictors: a value in its field, a range of a number, a whole record.
+def _finer_parts(facts: Facts, text_words: Container[str] | None, edges: BinEdges) -> Iterator[Part]:
+    """The mixture's parts, and more exact predictors: a value in its field, the bin of a number, and a whole record.
 
-    The mixture itself does worse with these: they let one record imitate another.
+    The mixture itself does worse with these, as they let one record imitate another.
     """
-    values, counts = defaultdict(list), np.bincount(corpus.layout.records)
-    for facts, count in zip(corpus.facts, counts, strict=True):
+    yield from record_parts(facts, text_words)
+    for field, value in facts.categories:
+        yield Part(field, LEARNT, (facts.type, field, value))
+    for field, number in facts.numbers:
+        bin_number = sum(number > edge for edge in edges[facts.type, field])
+        yield Part(field, LEARNT, (facts.type, field, bin_number))
+    if len(facts.categories) > 1:
+        yield Part("", LEARNT, (facts.type, facts.categories))
+
+
+def _bin_edges(corpus: Corpus, bins: int) -> BinEdges:
+    """The quantiles of each numeric field, where a record counts once for each group that offers it."""
+    times_offered = np.bincount(corpus.layout.records)
+    samples = defaultdict(list)
+    for facts, times in zip(corpus.facts, times_offered, strict=True):
         for field, number in facts.numbers:
-            values[facts.type, field].append((number, count))
+            samples[facts.type, field].append((number, times))
+
     levels = np.arange(1, bins) / bins
     edges = {}
-    for key, found in values.items():
-        numbers, weights = np.array(found).T
-        edges[key] = np.unique(np.quantile(numbers, levels, weights=weights, method="inverted_cdf")).tolist()
-
-    def finer(facts: Facts) -> Iterator[Part]:
-        yield from parts(facts, text_words)
-        for field, value in facts.categories:
-            yield Part(field, LEARNT, (facts.type, field, value))
-        for field, number in facts.numbers:
-            yield Part(field, LEARNT, (facts.type, field, sum(number > edge for edge in edges[facts.type, field])))
-        if len(facts.categories) > 1:
-            yield Part("", LEARNT, (facts.type, facts.categories))
-
-    return finer
+    for type_and_field, sample in samples.items():
+        numbers, weights = np.array(sample).T
+        quantiles = np.quantile(numbers, levels, weights=weights, method="inverted_cdf")
+        edges[type_and_field] = np.unique(quantiles).tolist()
+    return edges
 
 
-def _credited_words(corpus: Corpus, text_words: Container[str] | None, settings: Settings) -> Floats:
-    """For each link, how many of its line's words its record accounts for, by EM on the rates."""
-    slots = Slots(corpus, _finer_parts(corpus, text_words, settings.bins))
-    emitters, folds = slots.emitters, settings.folds
-    present = slots.occurrences(corpus, emitters.slots, len(slots.slots))
-    exposures = np.array([present[fold::folds].sum(axis=0) for fold in range(folds)])
-    role_exposures = slots.occurrences(corpus, emitters.roles, len(slots.roles)).sum(axis=0)
-    # A slot that every group has explains nothing, once there are enough groups to tell.
-    ubiquity = present.sign().sum(axis=0) / (corpus.n_groups + settings.smoothing)
-    worth = np.where(slots.kinds == NUMBER, 1, 1 - ubiquity)
-    kinds, copies = slots.kinds[slots.cell_slots], np.append(slots.copies, 0)
+class _PoissonModel:
+    """EM on the rates. A rate is credit over *exposure*, which is how often the slot or the role was on offer."""
 
-    word_counts = np.bincount(corpus.layout.words, minlength=len(corpus.words)) + 0.5
-    background = word_counts / corpus.n_groups
-    rates = np.zeros(len(copies))
-    rates[:-1] = np.where(kinds == LEARNT, word_counts.take(slots.cell_columns, mode="clip") / present.sum(), 0.02)
-    copy_rates = np.full(len(slots.roles), 0.3)
-    by_cell, total = np.zeros((folds, len(copies)), np.float32), np.zeros(len(copies))
-    by_background, credit = np.zeros((folds, len(background))), np.zeros(len(corpus.link_lines))
-    for round_ in range(settings.rounds):
-        by_role = np.zeros_like(copy_rates)
-        credit[:] = 0
-        for fold in range(folds):
-            groups = np.arange(fold, corpus.n_groups, folds)
-            total -= by_cell[fold]
-            by_cell[fold] = by_background[fold] = 0
-            if round_:
-                exposure = exposures.sum(axis=0) - exposures[fold] + settings.smoothing
-                rates[:-1] = total[:-1].clip(0) / exposure[slots.cell_slots]
-                background = (by_background.sum(axis=0) + 0.1) / (corpus.n_groups - len(groups) + 1)
-            rates[:-1][kinds == COPY] = 0
-            model = rates, copies, copy_rates, background, worth
-            _share_words(groups, corpus.layout, emitters, *model, by_cell[fold], by_role, by_background[fold], credit)
-            total += by_cell[fold]
-        copy_rates = (by_role + 0.3) / (role_exposures + 1)
-    return credit
+    def __init__(self, corpus: Corpus, slots: Slots, settings: Settings) -> None:
+        self.corpus = corpus
+        self.slots = slots
+        self.settings = settings
+        folds, n_cells = settings.folds, len(slots.cell_keys) + 1
+        self.fold_groups = [np.arange(fold, corpus.n_groups, folds) for fold in range(folds)]
+
+        offered = slots.slots_by_group(corpus)
+        self.total_exposure = offered.sum()
+        self.slot_exposures = np.array([offered[fold::folds].sum(axis=0) for fold in range(folds)])  # (folds, slots)
+        self.role_exposures = slots.roles_by_group(corpus).sum(axis=0)
+
+        # A slot that every group has tells nothing about a link, once there are enough groups to see that.
+        share_of_groups = offered.sign().sum(axis=0) / (corpus.n_groups + settings.smoothing)
+        self.specificities = np.where(slots.kinds == NUMBER, 1, 1 - share_of_groups)
+
+        self.copy_probabilities = np.append(slots.copy_probabilities, 0)
+        self.copy_rates = np.full(len(slots.roles), _FIRST_COPY_RATE)
+        self.background_credits = np.zeros((folds, len(corpus.words)))
+        self.cell_credits = np.zeros((folds, n_cells), np.float32)
+        self.cell_totals = np.zeros(n_cells)  # over the folds
+
+    def fit(self) -> Floats:
+        """For each link, the expected number of its line's words that come from its record."""
+        first_rates = self._first_rates()
+        link_credits = np.zeros(len(self.corpus.link_lines))
+        for round_ in range(self.settings.rounds):
+            role_credits = np.zeros_like(self.copy_rates)
+            link_credits[:] = 0
+            for fold, groups in enumerate(self.fold_groups):
+                self._forget(fold)
+                rates = first_rates if round_ == 0 else self._rates_without(fold)
+                credits = _Credits(self.background_credits[fold], self.cell_credits[fold], role_credits, link_credits)
+                _credit_words(groups, self.corpus.layout, self.slots.parts, rates, self.specificities, credits)
+                self.cell_totals += credits.cells
+            self.copy_rates = (role_credits + _FIRST_COPY_RATE) / (self.role_exposures + 1)
+        return link_credits
+
+    def _forget(self, fold: int) -> None:
+        self.cell_totals -= self.cell_credits[fold]
+        self.cell_credits[fold] = 0
+        self.background_credits[fold] = 0
+
+    def _first_rates(self) -> _Rates:
+        """Rates under which the background and all the learnt slots together predict each word equally well."""
+        word_counts = np.bincount(self.corpus.layout.words, minlength=len(self.corpus.words)) + 0.5
+        word_rates = word_counts.take(self.slots.cell_columns, mode="clip") / self.total_exposure
+        learnt = np.where(self.slots.cell_kinds == LEARNT, word_rates, _FIRST_RELATION_RATE)
+        return self._rates(word_counts / self.corpus.n_groups, learnt)
+
+    def _rates_without(self, fold: int) -> _Rates:
+        """The M-step, from the credits that are left once this fold's have been forgotten."""
+        exposures = self.slot_exposures.sum(axis=0) - self.slot_exposures[fold] + self.settings.smoothing
+        learnt = self.cell_totals[:-1].clip(0) / exposures[self.slots.cell_slots]
+        other_groups = self.corpus.n_groups - len(self.fold_groups[fold])
+        background = (self.background_credits.sum(axis=0) + 0.1) / (other_groups + 1)
+        return self._rates(background, learnt)
+
+    def _rates(self, background: Floats, learnt: Floats) -> _Rates:
+        learnt[self.slots.cell_kinds == COPY] = 0
+        return _Rates(background, np.append(learnt, 0), self.copy_probabilities, self.copy_rates)
 
 
 @compiled(fastmath={"reassoc", "contract", "arcp"})
-def _share_words(
-    scenarios: Ints,
-    layout: Layout,
-    emitters: Emitters,
-    rates: Floats,
-    copies: Floats,
-    copy_rates: Floats,
-    background: Floats,
-    worth: Floats,
-    by_cell: Floats,
-    by_role: Floats,
-    by_background: Floats,
-    by_link: Floats,
+def _credit_words(
+    groups: Ints, layout: Layout, parts: Parts, rates: _Rates, specificities: Floats, credits: _Credits
 ) -> None:
-    """Share each word among its causes, in proportion to their rates, and add the shares to the last four."""
+    """The E-step: divide each word among its possible causes in proportion to their rates, and add to `credits`."""
     line_starts, candidate_starts, token_starts, link_starts, records, words, numbers = layout
-    part_starts, slots, roles, values, weights, keys, cells = emitters
-    for scenario in scenarios:
-        candidates = records[candidate_starts[scenario] : candidate_starts[scenario + 1]]
-        size = (part_starts[candidates + 1] - part_starts[candidates]).sum()
-        found, where, whose, which = (
-            np.empty(size),
-            np.empty(size, np.int64),
-            np.empty(size, np.int64),
-            np.empty(size, np.int64),
-        )
-        for line in range(line_starts[scenario], line_starts[scenario + 1]):
+    part_starts, slots, roles, values, shares, table_keys, table_cells = parts
+    background, learnt, copy_probabilities, copying = rates
+    background_credits, cell_credits, role_credits, link_credits = credits
+    for group in groups:
+        candidates = records[candidate_starts[group] : candidate_starts[group + 1]]
+        n_parts = (part_starts[candidates + 1] - part_starts[candidates]).sum()
+        cause_rates = np.empty(n_parts)
+        cause_cells = np.empty(n_parts, np.int64)
+        cause_candidates = np.empty(n_parts, np.int64)
+        cause_parts = np.empty(n_parts, np.int64)
+        for line in range(line_starts[group], line_starts[group + 1]):
             for token in range(token_starts[line], token_starts[line + 1]):
-                word, said = words[token], numbers[token]
-                total, causes = background[word], 0
-                for place, record in enumerate(candidates):
+                word, number = words[token], numbers[token]
+                total_rate = background[word]
+                n_causes = 0
+                for candidate, record in enumerate(candidates):
                     for part in range(part_starts[record], part_starts[record + 1]):
-                        at = cell(keys, cells, word, said, slots[part], values[part])
-                        rate = weights[part] * (rates[at] + copies[at] * copy_rates[roles[part]])
-                        if rate > 1e-9:
-                            found[causes], where[causes], whose[causes], which[causes] = rate, at, place, part
-                            total += rate
-                            causes += 1
-                by_background[word] += background[word] / total
-                for cause in range(causes):
-                    share, part = found[cause] / total, which[cause]
-                    by_cell[where[cause]] += share
-                    by_role[roles[part]] += share
-                    by_link[link_starts[line] + whose[cause]] += share * worth[slots[part]]
+                        cell = find_cell(table_keys, table_cells, word, number, slots[part], values[part])
+                        rate = shares[part] * (learnt[cell] + copy_probabilities[cell] * copying[roles[part]])
+                        if rate > _NEGLIGIBLE_RATE:
+                            cause_rates[n_causes] = rate
+                            cause_cells[n_causes] = cell
+                            cause_candidates[n_causes] = candidate
+                            cause_parts[n_causes] = part
+                            total_rate += rate
+                            n_causes += 1
+
+                background_credits[word] += background[word] / total_rate
+                for cause in range(n_causes):
+                    responsibility = cause_rates[cause] / total_rate
+                    part = cause_parts[cause]
+                    link = link_starts[line] + cause_candidates[cause]
+                    cell_credits[cause_cells[cause]] += responsibility
+                    role_credits[roles[part]] += responsibility
+                    link_credits[link] += responsibility * specificities[slots[part]]
