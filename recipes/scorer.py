@@ -1,34 +1,36 @@
-"""Train the aligner's built-in scorer: python -m recipes.scorer
+"""Train the aligner's built-in scorer on the pair features: TUPLET_DATA=FOLDER python -m recipes.scorer
 
-It needs LightGBM, and the public data in $TUPLET_DATA. The model card lists the sets.
+It needs LightGBM, and the public data in that folder. The model card, src/tuplet/models/scorer.md, lists the sets.
 """
 
 import gzip
 import json
 import os
 import random
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from recipes.generated_links import generated_sets
-from recipes.link_variants import variants
-from tuplet.io.model_file import BUILT_IN
+from recipes.generated_links import Scenario, generated_sets
+from recipes.link_variants import variants, with_list_of_lines
+from tuplet.core.arrays import Floats, Mask
 from tuplet.records.batch import make_batch
-from tuplet.records.matching.features import LinkFeatures
-from tuplet.records.matching.scorer import LEAVES, Scorer
+from tuplet.records.matching.features import FEATURES, LinkFeatures
+from tuplet.records.matching.scorer import ALL_LEAVES, BUILT_IN_SCORER, LEAVES, Scorer, write_scorer
 from tuplet.records.matching.spelling import line_frequencies
 from tuplet.records.profiling import infer_schema
 from tuplet.records.scenario import read_scenarios
 
+if TYPE_CHECKING:
+    import lightgbm
+
 # Each source's weight. tatqa's gold marks the rows of a question's answer, which the question need not describe.
 PUBLIC = {"sgd": 1, "multiwoz": 1, "e2e": 1, "fetaqa": 1, "changelog": 1, "ardoco": 1, "tatqa": 0.5}
 GENERATED = 0.4
-# A link can only get less likely as one of these grows, and likelier as any other feature does.
-AGAINST = {"missing", "numbers_missing", "values_missing", "contradicted", "candidates"}
+AGAINST = {name for name, feature in FEATURES.items() if feature.is_against}
 SETTINGS = {
     "objective": "binary",
     "num_leaves": LEAVES,
@@ -46,88 +48,112 @@ TREES = 96
 
 
 class Rows(NamedTuple):
-    features: dict[str, np.ndarray]
-    linked: np.ndarray
-    weights: np.ndarray
+    """Training examples, one for each link."""
+
+    features: dict[str, Floats]
+    linked: Mask
+    weights: Floats
 
 
-def link_rows(scenarios):
-    """The links of one set. Of those that are plainly wrong, a tenth stand for all."""
-    read = list(read_scenarios(scenarios))
-    batch = make_batch(read, infer_schema(read), {})
-    parts = list(LinkFeatures(batch, line_frequencies(batch.spelling))())
-    features = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    gold = [ids for s in scenarios for ids in (s["gold"] if isinstance(s["text"], list) else [s["gold"]])]
-    links = zip(batch.line_numbers[batch.link_lines].tolist(), batch.link_rows.tolist(), strict=True)
-    linked = np.array([row in gold[line] for line, row in links])
-    easy = ~linked & ((features["cosine_ratio"] < 0.4) | (features["standing"] < 0))
-    kept = ~easy | (np.random.default_rng(0).random(len(easy)) < 0.1)
-    return Rows(
-        {name: values[kept] for name, values in features.items()}, linked[kept], np.where(easy[kept], 10.0, 1.0)
+class Split(NamedTuple):
+    tree: int
+    feature: str
+    threshold: float
+    left_leaves: int  # as bits
+
+
+def train(without: str | None = None) -> Scorer:
+    """A scorer that is trained on every source except the one named."""
+    import lightgbm
+
+    sets = [rows for name, source in rows_by_source().items() if name != without for rows in source]
+    names = list(FEATURES)
+    table = lightgbm.Dataset(
+        np.vstack([np.column_stack([rows.features[name] for name in names]) for rows in sets]),
+        np.concatenate([rows.linked for rows in sets]),
+        weight=np.concatenate([rows.weights for rows in sets]),
     )
-
-
-def weighted(sets, weight):
-    """The sets' rows, where a set counts as the root of its true links, and all together as `weight`."""
-    rows = [link_rows(scenarios) for scenarios in sets]
-    roots = np.sqrt([max(part.linked.sum(), 1) for part in rows])
-    return [
-        part._replace(weights=1000 * weight * part.weights / (root * roots.sum()))
-        for part, root in zip(rows, roots, strict=True)
-    ]
+    directions = [-1 if name in AGAINST else 1 for name in names]
+    booster = lightgbm.train(SETTINGS | {"monotone_constraints": directions}, table, TREES)
+    return from_lightgbm(booster, names)
 
 
 @cache
-def rows_by_source():
+def rows_by_source() -> dict[str, list[Rows]]:
+    """The rows of each source's sets. Half of a public set's weight goes to its variants."""
+    if "TUPLET_DATA" not in os.environ:
+        raise SystemExit("Set TUPLET_DATA to the folder of public data. docs/benchmarks.md says what it must hold.")
     sources = {name: weighted(sets, GENERATED) for name, sets in generated_sets().items()}
     for name, weight in PUBLIC.items():
-        with gzip.open(Path(os.environ["TUPLET_DATA"], f"alignment/{name}.jsonl.gz"), "rt", encoding="utf-8") as file:
+        path = Path(os.environ["TUPLET_DATA"], f"alignment/{name}.jsonl.gz")
+        with gzip.open(path, "rt", encoding="utf-8") as file:
             scenarios = [json.loads(line) for line in file]
-        sources[name] = weighted([scenarios], weight / 2) + weighted(
-            variants(scenarios, random.Random(name)), weight / 2
-        )
+        its_variants = variants(scenarios, random.Random(name))
+        sources[name] = weighted([scenarios], weight / 2) + weighted(its_variants, weight / 2)
     return sources
 
 
-def train(without=None):
-    """A scorer, from every source but the set named."""
-    import lightgbm
-
-    parts = [part for name, source in rows_by_source().items() if name != without for part in source]
-    names = list(parts[0].features)
-    table = lightgbm.Dataset(
-        np.vstack([np.column_stack([part.features[name] for name in names]) for part in parts]),
-        np.concatenate([part.linked for part in parts]),
-        weight=np.concatenate([part.weights for part in parts]),
-    )
-    directions = [-1 if name in AGAINST else 1 for name in names]
-    return from_lightgbm(lightgbm.train(SETTINGS | {"monotone_constraints": directions}, table, TREES), names)
+def weighted(sets: Iterable[list[Scenario]], weight: float) -> list[Rows]:
+    """The rows of these sets. Together they count as `weight`, which they divide by the roots of their true links."""
+    unweighted = [link_rows(scenarios) for scenarios in sets]
+    roots = np.sqrt([max(rows.linked.sum(), 1) for rows in unweighted])
+    return [
+        rows._replace(weights=1000 * weight * rows.weights / (root * roots.sum()))
+        for rows, root in zip(unweighted, roots, strict=True)
+    ]
 
 
-def from_lightgbm(booster, names):
-    trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    leaf_values, splits = np.zeros((len(trees), LEAVES)), []
-    leaves_seen = Counter()
+def link_rows(scenarios: list[Scenario]) -> Rows:
+    """The links of one set. Of those that are plainly wrong a tenth are kept, and stand for all."""
+    parsed = list(read_scenarios(scenarios))
+    batch = make_batch(parsed, infer_schema(parsed), {})
+    blocks = list(LinkFeatures(batch, line_frequencies(batch.spelling))())
+    features = {name: np.concatenate([block[name] for block in blocks]) for name in FEATURES}
 
-    def visit(tree, node):
-        """The bits of the leaves under a node."""
-        if "leaf_value" in node:
-            leaf_values[tree, leaves_seen[tree]] = node["leaf_value"]
-            leaves_seen[tree] += 1
-            return 1 << (leaves_seen[tree] - 1)
-        left = visit(tree, node["left_child"])
-        splits.append((names[node["split_feature"]], node["threshold"], tree, left))
-        return left | visit(tree, node["right_child"])
+    gold = [records for scenario in scenarios for records in with_list_of_lines(scenario)["gold"]]
+    links = zip(batch.line_numbers[batch.link_lines].tolist(), batch.link_rows.tolist(), strict=True)
+    linked = np.array([record in gold[line] for line, record in links])
 
-    for tree, root in enumerate(trees):
-        visit(tree, root)
-    used = sorted({name for name, *_ in splits})
-    thresholds = {name: np.unique([split[1] for split in splits if split[0] == name]) for name in used}
-    open_leaves = {name: np.full((len(edges) + 1, len(trees)), 255, np.uint8) for name, edges in thresholds.items()}
-    for name, threshold, tree, left in splits:
-        open_leaves[name][np.searchsorted(thresholds[name], threshold) + 1 :, tree] &= 255 - left
+    is_easy = ~linked & ((features["cosine_ratio"] < 0.4) | (features["standing"] < 0))
+    kept = ~is_easy | (np.random.default_rng(0).random(len(is_easy)) < 0.1)
+    kept_features = {name: values[kept] for name, values in features.items()}
+    return Rows(kept_features, linked[kept], weights=np.where(is_easy[kept], 10.0, 1.0))
+
+
+def from_lightgbm(booster: "lightgbm.Booster", names: Sequence[str]) -> Scorer:
+    """LightGBM's trees as a `Scorer`. `names` are those of the booster's columns."""
+    trees = booster.dump_model()["tree_info"]
+    leaf_values = np.zeros((len(trees), LEAVES))
+    splits: list[Split] = []
+    for number, tree in enumerate(trees):
+        leaves: list[float] = []
+        _flatten(tree["tree_structure"], number, names, leaves, splits)
+        leaf_values[number, : len(leaves)] = leaves
+
+    thresholds, open_leaves = {}, {}
+    for name in sorted({split.feature for split in splits}):
+        its_splits = [split for split in splits if split.feature == name]
+        thresholds[name] = np.unique([split.threshold for split in its_splits])
+        open_leaves[name] = np.full((len(thresholds[name]) + 1, len(trees)), ALL_LEAVES, np.uint8)
+        for split in its_splits:
+            first_over = np.searchsorted(thresholds[name], split.threshold) + 1
+            open_leaves[name][first_over:, split.tree] &= ALL_LEAVES - split.left_leaves
     return Scorer(thresholds, open_leaves, leaf_values)
 
 
+def _flatten(node: dict[str, Any], tree: int, names: Sequence[str], leaves: list[float], splits: list[Split]) -> int:
+    """Append the leaves and the splits under a node, from left to right. Return those leaves, as bits."""
+    if "leaf_value" in node:
+        leaves.append(node["leaf_value"])
+        return 1 << (len(leaves) - 1)
+    left = _flatten(node["left_child"], tree, names, leaves, splits)
+    right = _flatten(node["right_child"], tree, names, leaves, splits)
+    splits.append(Split(tree, names[node["split_feature"]], node["threshold"], left))
+    return left | right
+
+
 if __name__ == "__main__":
-    train().save(BUILT_IN / "scorer.safetensors")
+    scorer = train()
+    write_scorer(BUILT_IN_SCORER, scorer)
+    unused = [name for name in FEATURES if name not in scorer.thresholds]
+    print(f"Wrote {BUILT_IN_SCORER}. Features that no tree splits on: {', '.join(unused) or 'none'}.")

@@ -1,7 +1,9 @@
 """A few groups of a batch at a time, and the grams that their lines share with their candidates.
 
-A *slot* is a link with one of its record's pieces. A *match* is one gram that a slot's line and piece both have. An
-*entry* is a stored value of a sparse matrix: a line with one of its grams, or a candidate's piece with one of its.
+line entry   a stored value of the matrix (lines, grams): a line with one of its grams
+piece entry  a stored value of the matrix (pieces, grams): a candidate's piece with one of its grams
+link piece   a link with one of its record's pieces
+match        a link piece with a gram that its line and its piece both have
 """
 
 from collections.abc import Iterator
@@ -15,81 +17,105 @@ from tuplet.core.arrays import Floats, Ints, spread, starts
 from tuplet.records.batch import Batch
 from tuplet.records.matching.spelling import entry_rows
 
-_AT_ONCE = 400_000  # slots
+_BLOCK_SIZE = 400_000  # link pieces
+_COST_OF_A_PIECE = 4  # in link pieces, whatever the number of lines
 
 
 class Matches(NamedTuple):
-    """In the order of their line entries, and then of their links."""
+    """Each array is by match. They are sorted by line entry, and then by link."""
 
     links: Ints
-    slots: Ints
+    link_pieces: Ints
     line_entries: Ints
     piece_entries: Ints
 
 
 class Block:
-    """The groups from `first` to `last`, with their lines, candidates, pieces, links and slots numbered from 0."""
+    """The groups from `first` up to `stop`, with their lines, links, candidates and pieces each numbered from 0."""
 
-    def __init__(self, batch: Batch, first: int, last: int) -> None:
+    def __init__(self, batch: Batch, first: int, stop: int) -> None:
         spelling = batch.spelling
-        self.n_groups = last - first
-        lines = slice(batch.line_starts[first], batch.line_starts[last])
+        lines = slice(batch.line_starts[first], batch.line_starts[stop])
         links = slice(batch.link_starts[lines.start], batch.link_starts[lines.stop])
-        self.line_numbers, self.line_groups = batch.line_numbers[lines], batch.line_groups[lines] - first
+        candidates = slice(batch.candidate_starts[first], batch.candidate_starts[stop])
+
+        # By group.
+        self.n_groups = stop - first
+        self.candidate_starts = batch.candidate_starts[first : stop + 1] - candidates.start
+
+        # By line.
+        self.line_numbers = batch.line_numbers[lines]  # its place in `batch.texts`
+        self.line_groups = batch.line_groups[lines] - first
         self.link_starts = batch.link_starts[lines.start : lines.stop + 1] - links.start
+
+        # By candidate.
+        self.records = batch.records[candidates]  # its place in `batch.facts`
+        candidate_groups = np.repeat(np.arange(self.n_groups), np.diff(self.candidate_starts))
+        n_pieces = np.diff(spelling.piece_starts)[self.records]
+        self.piece_starts = starts(n_pieces)
+
+        # By link.
         self.link_lines = batch.link_lines[links] - lines.start
-        self.link_candidates = batch.link_candidates[links] - batch.candidate_starts[first]
+        self.link_candidates = batch.link_candidates[links] - candidates.start
+        self.link_piece_starts = starts(n_pieces[self.link_candidates])
         self.n_links = len(self.link_lines)
 
-        self.candidate_starts = batch.candidate_starts[first : last + 1] - batch.candidate_starts[first]
-        records = batch.records[batch.candidate_starts[first] : batch.candidate_starts[last]]
-        self.n_candidates = len(records)
-        candidate_groups = np.repeat(np.arange(self.n_groups), np.diff(self.candidate_starts))
-        sizes = np.diff(spelling.piece_starts)[records]
-        pieces = spread(spelling.piece_starts[records], sizes)
-        self.piece_starts, self.piece_rows = starts(sizes), spelling.pieces[pieces]
-        self.piece_candidates = np.repeat(np.arange(len(records)), sizes)
+        # By piece.
+        pieces = spread(spelling.piece_starts[self.records], n_pieces)
+        self.piece_rows = spelling.pieces[pieces]  # its row of `spelling.piece_terms`
+        self.piece_candidates = np.repeat(np.arange(len(self.records)), n_pieces)
         self.piece_groups = candidate_groups[self.piece_candidates]
-        self.channels, self.piece_fields = spelling.channels[pieces], spelling.piece_fields[pieces]
-        self.slot_starts = starts(sizes[self.link_candidates])
+        self.piece_fields = spelling.piece_fields[pieces]
+        self.channels = spelling.channels[pieces]
 
     def join(self, lines: sparse.csr_array, pieces: sparse.csc_array) -> tuple[Matches, Floats]:
-        """The matches, and for each entry of `pieces` the number of its group's candidates that have its gram.
+        """The matches, and for each piece entry the number of its group's candidates that have its gram.
 
-        Stored by column, the pieces' entries are already sorted by (gram, group), so each such key is one run of them.
+        This is a join on the key (gram, group). Since `pieces` is stored by column, its entries are already sorted by
+        that key, and each key has one run of them.
         """
-        keys = entry_rows(pieces.T) * self.n_groups + self.piece_groups[pieces.indices]
-        candidates = self.piece_candidates[pieces.indices]
-        new_key = np.diff(keys, prepend=-1) > 0
-        runs, run_starts = np.cumsum(new_key) - 1, np.append(np.flatnonzero(new_key), len(keys))
-        new_holder = new_key | (np.diff(candidates, prepend=-1) != 0)
-        holders = np.bincount(runs, new_holder)[runs]
+        piece_keys = entry_rows(pieces.T) * self.n_groups + self.piece_groups[pieces.indices]
+        starts_run = np.diff(piece_keys, prepend=-1) > 0
+        run_starts = np.append(np.flatnonzero(starts_run), len(piece_keys))
+        runs = np.cumsum(starts_run) - 1
 
+        entry_candidates = self.piece_candidates[pieces.indices]
+        is_new_holder = starts_run | (np.diff(entry_candidates, prepend=-1) != 0)
+        n_holders = np.bincount(runs, is_new_holder)[runs]
+
+        # A line entry matches every piece entry in the run of its key.
         entry_lines = entry_rows(lines)
-        wanted = lines.indices.astype(np.int64) * self.n_groups + self.line_groups[entry_lines]
-        run_keys = np.append(keys[new_key], -1)
-        wanted_runs = np.searchsorted(run_keys[:-1], wanted)
-        hits = np.flatnonzero(run_keys[wanted_runs] == wanted)
-        sizes = np.diff(run_starts)[wanted_runs[hits]]
-        line_entries, piece_entries = np.repeat(hits, sizes), spread(run_starts[wanted_runs[hits]], sizes)
+        line_keys = lines.indices.astype(np.int64) * self.n_groups + self.line_groups[entry_lines]
+        run_keys = piece_keys[starts_run]
+        places = np.searchsorted(run_keys, line_keys)
+        hits = np.flatnonzero(np.append(run_keys, -1)[places] == line_keys)
+        hit_runs = places[hits]
+        run_lengths = np.diff(run_starts)[hit_runs]
+        line_entries = np.repeat(hits, run_lengths)
+        piece_entries = spread(run_starts[hit_runs], run_lengths)
 
-        line_offsets = self.link_starts[:-1] - self.candidate_starts[self.line_groups]
-        matched = candidates[piece_entries]
-        links = line_offsets[entry_lines[line_entries]] + matched
-        slots = self.slot_starts[links] + pieces.indices[piece_entries] - self.piece_starts[matched]
-        return Matches(links, slots, line_entries, piece_entries), holders
+        # A line's links are in the order of its group's candidates, and a link's pieces in that of its candidate's.
+        candidates = entry_candidates[piece_entries]
+        link_offsets = self.link_starts[:-1] - self.candidate_starts[self.line_groups]
+        links = link_offsets[entry_lines[line_entries]] + candidates
+        link_pieces = self.link_piece_starts[links] + pieces.indices[piece_entries] - self.piece_starts[candidates]
+        return Matches(links, link_pieces, line_entries, piece_entries), n_holders
 
-    def over_pieces(self, pieces: sparse.csc_array, weights: Floats) -> Floats:
-        """For each link, the sum of these weights over its record's entries."""
-        return np.bincount(self.piece_candidates[pieces.indices], weights, self.n_candidates)[self.link_candidates]
+    def sum_by_link(self, pieces: sparse.csc_array, by_piece_entry: Floats) -> Floats:
+        """For each link, the sum over its record's entries of `pieces`."""
+        by_candidate = np.bincount(self.piece_candidates[pieces.indices], by_piece_entry, len(self.records))
+        return by_candidate[self.link_candidates]
 
 
 def blocks(batch: Batch) -> Iterator[Block]:
-    """Between them they have every link, in order."""
-    pieces = np.diff(batch.spelling.piece_starts)[batch.records]
-    group_pieces = np.diff(starts(pieces)[batch.candidate_starts])
-    work = np.cumsum(group_pieces * (np.diff(batch.line_starts) + 4)) // _AT_ONCE
-    cuts = [0, *(np.flatnonzero(np.diff(work)) + 1).tolist(), len(batch.groups)]
-    for first, last in pairwise(cuts):
-        if batch.link_starts[batch.line_starts[first]] < batch.link_starts[batch.line_starts[last]]:
-            yield Block(batch, first, last)
+    """Blocks of about equal work, which between them have every link of the batch, in order."""
+    candidate_pieces = np.diff(batch.spelling.piece_starts)[batch.records]
+    group_pieces = np.diff(starts(candidate_pieces)[batch.candidate_starts])
+    group_work = group_pieces * (np.diff(batch.line_starts) + _COST_OF_A_PIECE)
+    group_blocks = np.cumsum(group_work) // _BLOCK_SIZE
+    cuts = np.flatnonzero(np.diff(group_blocks)) + 1
+
+    first_links = batch.link_starts[batch.line_starts]  # by group
+    for first, stop in pairwise([0, *cuts.tolist(), len(batch.groups)]):
+        if first_links[first] < first_links[stop]:
+            yield Block(batch, first, stop)

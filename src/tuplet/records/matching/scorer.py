@@ -15,38 +15,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuplet.core.arrays import Floats
+from tuplet.errors import InputError, TupletError
 from tuplet.io.model_file import BUILT_IN, ModelFile, read_model, write_model
+from tuplet.records.matching.features import FEATURES
 
+BUILT_IN_SCORER = BUILT_IN / "scorer.safetensors"
 LEAVES = 8
+ALL_LEAVES = 0b1111_1111
+
+_KIND = "scorer"
 _AT_ONCE = 4096  # links, whose bytes stay in the processor's cache
-_FIRST_BIT = np.array([max((byte & -byte).bit_length() - 1, 0) for byte in range(256)])
+_FIRST_LEAF = np.array([max((byte & -byte).bit_length() - 1, 0) for byte in range(256)])  # each byte's lowest set bit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Scorer:
-    thresholds: dict[str, Floats]  # by feature, rising
-    open_leaves: dict[str, NDArray[np.uint8]]  # by feature: (how many of its thresholds a value is over, trees)
+    """Both mappings are by feature, and have only the features that some tree splits on."""
+
+    thresholds: dict[str, Floats]  # rising
+    open_leaves: dict[str, NDArray[np.uint8]]  # (how many of the thresholds a value is over, trees): the leaves left
     leaf_values: Floats  # (trees, LEAVES)
 
-    KIND = "scorer"
+    def __repr__(self) -> str:
+        return f"<Scorer of {len(self.leaf_values)} trees over {len(self.thresholds)} features>"
 
     def logits(self, features: Mapping[str, Floats]) -> Floats:
+        """The logit of each link, from its features by name."""
+        unknown = sorted(self.thresholds.keys() - features.keys())
+        if unknown:
+            raise InputError(
+                f"This model needs pair features that this Tuplet does not have: {', '.join(unknown)}.\n"
+                "Use the Tuplet that saved the model, or fit the model again."
+            )
         n_trees = len(self.leaf_values)
-        values_by_byte = self.leaf_values[:, _FIRST_BIT].astype(np.float32).ravel()
-        offsets = 256 * np.arange(n_trees)
-        logits = np.empty(len(next(iter(features.values()))), np.float32)
-        for first in range(0, len(logits), _AT_ONCE):
-            part = slice(first, first + _AT_ONCE)
-            remaining = np.full((len(logits[part]), n_trees), 255, np.uint8)
-            for name, table in self.open_leaves.items():
-                remaining &= table.take(self.thresholds[name].searchsorted(features[name][part]), axis=0)
-            logits[part] = values_by_byte.take(remaining + offsets).sum(axis=1)
+        n_links = len(next(iter(features.values())))
+        values_by_byte = self.leaf_values[:, _FIRST_LEAF].astype(np.float32).ravel()  # (trees × 256,)
+        tree_offsets = 256 * np.arange(n_trees)
+
+        logits = np.empty(n_links, np.float32)
+        for first in range(0, n_links, _AT_ONCE):
+            links = slice(first, first + _AT_ONCE)
+            remaining = np.full((len(logits[links]), n_trees), ALL_LEAVES, np.uint8)
+            for name, open_leaves in self.open_leaves.items():
+                thresholds_passed = self.thresholds[name].searchsorted(features[name][links])
+                remaining &= open_leaves.take(thresholds_passed, axis=0)
+            logits[links] = values_by_byte.take(remaining + tree_offsets).sum(axis=1)
         return logits
 
     def arrays(self) -> dict[str, Floats]:
+        """The scorer as a model file keeps it, whether its own or an aligner's."""
         arrays = {"leaf_values": self.leaf_values}
-        for name, edges in self.thresholds.items():
-            arrays[f"thresholds.{name}"] = edges
+        for name, thresholds in self.thresholds.items():
+            arrays[f"thresholds.{name}"] = thresholds
             arrays[f"open_leaves.{name}"] = self.open_leaves[name]
         return arrays
 
@@ -59,10 +79,26 @@ class Scorer:
             leaf_values=arrays["leaf_values"],
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_model(path, ModelFile(self.KIND, {}, self.arrays()))
+
+def write_scorer(path: str | os.PathLike[str], scorer: Scorer) -> None:
+    """Save a scorer that has just been trained, with the names of all the features that it could choose from."""
+    write_model(path, ModelFile(_KIND, {"features": list(FEATURES)}, scorer.arrays()))
+
+
+def read_scorer(path: str | os.PathLike[str]) -> Scorer:
+    """Load a scorer, which must have been trained on today's features. Otherwise a new one would be ignored unseen."""
+    file = read_model(path, _KIND)
+    trained_on = set(file.metadata["features"])
+    if trained_on != FEATURES.keys():
+        added = ", ".join(sorted(FEATURES.keys() - trained_on)) or "none"
+        removed = ", ".join(sorted(trained_on - FEATURES.keys())) or "none"
+        raise TupletError(
+            f"The pair features have changed since {path} was trained (added: {added}; removed: {removed}).\n"
+            "Train it again, in Tuplet's folder: TUPLET_DATA=FOLDER python -m recipes.scorer"
+        )
+    return Scorer.from_arrays(file.arrays)
 
 
 @cache
 def built_in_scorer() -> Scorer:
-    return Scorer.from_arrays(read_model(BUILT_IN / "scorer.safetensors", Scorer.KIND).arrays)
+    return read_scorer(BUILT_IN_SCORER)
