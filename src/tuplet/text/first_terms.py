@@ -15,12 +15,18 @@ _TERM = re.compile(
     re.VERBOSE,
 )
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_MOST_DIGITS = 300  # a longer number would overflow a float
 
 
 @lru_cache(maxsize=100_000)
 def line_terms(text: str) -> tuple[Term, ...]:
-    tokens = _TERM.findall(without_accents(text).casefold())
-    return tuple(read_spelt_numbers([word or float(number.replace(",", "")[:300]) for number, word in tokens]))
+    tokens: list[Term] = []
+    for number, word in _TERM.findall(without_accents(text).casefold()):
+        if number:
+            tokens.append(float(number.replace(",", "")[:_MOST_DIGITS]))
+        else:
+            tokens.append(word)
+    return tuple(read_spelt_numbers(tokens))
 
 
 def value_terms(value: str) -> tuple[Term, ...]:

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+# Nouns whose lemma would be another word, or no word.
 _AS_WRITTEN = frozenset(
     "clothes corgi glasses graffiti jeans leaves media outskirts pants rapids shorts sunglasses woods".split()
 )
@@ -11,7 +12,10 @@ _AS_WRITTEN = frozenset(
 def _lemma(word: str, part_of_speech: str) -> str:
     from lemminflect import getLemma  # slow to import, and annotating never needs it
 
-    return next(iter(getLemma(word, part_of_speech)), "").lower() or word
+    lemmas = getLemma(word, part_of_speech)
+    if not lemmas or not lemmas[0]:
+        return word
+    return lemmas[0].lower()
 
 
 def noun_lemma(word: str) -> str:
@@ -22,7 +26,10 @@ def noun_lemma(word: str) -> str:
 def verb_lemma(word: str) -> str:
     """The base form. A hyphenated predicate counts as its first word that is not a form of "be"."""
     parts = [_lemma(part, "VERB") for part in word.lower().split("-") if part]
-    return next((part for part in parts if part != "be"), "be" if parts else "")
+    for part in parts:
+        if part != "be":
+            return part
+    return "be" if parts else ""
 
 
 def lemma(field: str, word: str) -> str:
@@ -36,5 +43,5 @@ def noun_label(word: str) -> str:
     from lemminflect import getAllLemmas
 
     word = word.lower()
-    guessed = not word.endswith(("s", "men")) and not getAllLemmas(word, "NOUN")
-    return word if guessed or word in _AS_WRITTEN else noun_lemma(word)
+    lemma_is_a_guess = not word.endswith(("s", "men")) and not getAllLemmas(word, "NOUN")
+    return word if lemma_is_a_guess or word in _AS_WRITTEN else noun_lemma(word)

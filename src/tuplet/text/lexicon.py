@@ -10,8 +10,10 @@ def _words(text: str) -> frozenset[str]:
 
 # Pronouns that point back to someone already named.
 REFERRING = _words("he she it they who which that one another other others both each")
+# Pronouns that are labelled as a noun.
 STANDS_FOR = {"someone": "person", "somebody": "person", "everyone": "people", "everybody": "people"}
 
+# Function words, small numbers and dates.
 NEVER_LABELS = REFERRING | _words(
     """i me my mine myself we us our ours ourselves you your yours yourself him his himself her hers herself
     its itself them their theirs themselves each-other one-another whom whose what where this these those
@@ -21,6 +23,7 @@ NEVER_LABELS = REFERRING | _words(
     january february april june july august september october november december"""
 )
 
+# Words for people.
 MALE = _words("man boy guy gentleman father dad son brother husband groom grandfather uncle male policeman fisherman")
 FEMALE = _words("woman girl lady mother mom mum daughter sister wife bride grandmother aunt female ballerina")
 PEOPLE = (
@@ -63,11 +66,19 @@ _SYNONYMS = """man, guy, gentleman; woman, lady; boy, lad; girl, lass; child, ki
     refrigerator, fridge; television, tv; phone, telephone, cellphone; remote, remote control; faucet, tap;
     bathtub, tub; carpet, rug; counter, countertop; donut, doughnut; hot dog, hotdog; burger, hamburger;
     cookie, biscuit; racket, racquet; tie, necktie; pants, trousers; rock, stone"""
-SYNONYMS = {
-    word: frozenset(group) - {word}
-    for group in ([" ".join(word.split()) for word in words.split(",")] for words in _SYNONYMS.split(";"))
-    for word in group
-}
+
+
+def _synonyms(groups: str) -> dict[str, frozenset[str]]:
+    """Each word's synonyms, from groups like "a, b; c, d, e"."""
+    synonyms = {}
+    for group in groups.split(";"):
+        words = [word.strip() for word in group.split(",")]
+        for word in words:
+            synonyms[word] = frozenset(words) - {word}
+    return synonyms
+
+
+SYNONYMS = _synonyms(_SYNONYMS)
 
 # Words for the picture itself or its layout, which a catalogue's title puts where the subject would be.
 PICTURES = _words(
@@ -86,6 +97,7 @@ SITES = _words(
 VAGUE = _words(
     "group pair lot bunch number kind type set thing object item piece part picture photo photograph image view"
 )
+# What people and animals wear or carry on them.
 WORN = _words(
     """shirt t-shirt jacket hat coat dress shorts pants jeans trousers uniform suit sweater helmet glasses sunglasses
     goggles clothes clothing outfit costume top vest cap wetsuit jersey collar gear sweatshirt swimsuit bikini trunk
@@ -97,6 +109,7 @@ BODY = _words(
 )
 TACIT = _words("be have see show picture")  # verbs that training reads as no predicate at all
 COLOURS = _words("red blue black white green yellow pink orange purple brown grey gray")
+# Words for where in the picture something is, which name no place.
 BEARINGS = _words("background foreground front side left right center centre middle distance direction down up camera")
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")

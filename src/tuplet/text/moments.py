@@ -19,6 +19,7 @@ _CLOCK = re.compile(
     (?:[ ]?(?P<half>[ap])\.?m\b | [ ](?:in[ ]the|at)[ ](?P<part>{_PART_OF_DAY}))? z? (?![\w:]|[.,]\d)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# The two _MAY_HOLD patterns are quick tests, which spare most texts the slow ones.
 _MAY_HOLD_A_TIME = re.compile(rf"\d[:h]\d|[ap]\.?m\b|clock|half past|quarter |{_PART_OF_DAY}")
 _YEAR_FIRST = re.compile(r"(?<![\w/.-])(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:T(?=\d)|(?![\w/-]))")
 _YEAR_LAST = re.compile(r"(?<![\w/.-])(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2(?P<year>\d{4})(?![\w/-])")
@@ -53,7 +54,7 @@ def _date_from_year_first(match: re.Match[str]) -> str:
 
 
 def _date_from_year_last(match: re.Match[str]) -> str:
-    """03/04/2025 may be in either order, and stays three numbers."""
+    """A date such as 03/04/2025, whose day and month may be in either order, stays three numbers."""
     month, day = sorted([int(match["first"]), int(match["second"])])
     if 1 <= month <= 12 and (day > 12 or day == month):
         return f"{_MONTHS[month - 1]} {day} {match['year']}"
@@ -61,16 +62,15 @@ def _date_from_year_last(match: re.Match[str]) -> str:
 
 
 def _time(match: re.Match[str]) -> str:
-    half = (match["half"] or "").lower()
-    part = (match["part"] or match["lead"] or "").lower()
-    is_time = half or match["part"] or match["oclock"] or match["offset"] or match["mark"] in (":", "h")
-    hour = int(match["hour"]) if match["hour"].isdecimal() else int(SMALL_NUMBERS.get(match["hour"].lower(), 99))
-    if not is_time or (hour > 24 and match["mark"] != ":"):
+    """A match of _CLOCK on the 24-hour clock, or as it is if it turns out to be no time."""
+    has_time_words = any(match[name] for name in ("half", "part", "oclock", "offset"))
+    if not has_time_words and match["mark"] not in (":", "h"):
         return match[0]
-    if hour <= 12 and (half or part):
-        small_hours = part == "night" and hour % 12 < 5
-        before_noon = half == "a" if half else part == "morning" or small_hours
-        hour = hour % 12 + (0 if before_noon else 12)
+    hour = _written_hour(match["hour"])
+    if hour > 24 and match["mark"] != ":":  # with a colon it may be a duration, such as "45:30"
+        return match[0]
+
+    hour = _hour_of_day(hour, half=match["half"], part_of_day=match["part"] or match["lead"])
     minutes = 60 * hour + int(match["minute"] or 0)
     if match["offset"]:
         minutes = (minutes + _MINUTES_FROM_THE_HOUR.get(match["offset"].lower(), 0)) % (24 * 60)
@@ -78,3 +78,24 @@ def _time(match: re.Match[str]) -> str:
     if match["second"] not in (None, "00"):
         clock += f":{match['second']}"
     return f" {clock} "
+
+
+def _written_hour(hour: str) -> int:
+    """The hour in "6" or "six". A pattern that ignores case also matches "ſix", which gets an impossible hour."""
+    if hour.isdecimal():
+        return int(hour)
+    return int(SMALL_NUMBERS.get(hour.lower(), 99))
+
+
+def _hour_of_day(hour: int, half: str | None, part_of_day: str | None) -> int:
+    """The hour from 0 to 23, if the "a" or "p" of `half`, or else a part of the day, says which half it is in."""
+    if hour > 12:
+        return hour
+    if half:
+        is_before_noon = half.lower() == "a"
+    elif part_of_day:
+        in_small_hours = part_of_day.lower() == "night" and hour % 12 < 5
+        is_before_noon = part_of_day.lower() == "morning" or in_small_hours
+    else:
+        return hour
+    return hour % 12 if is_before_noon else hour % 12 + 12

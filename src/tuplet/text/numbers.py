@@ -36,7 +36,8 @@ _LEADING_ZERO = re.compile(r"0\d")
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen""".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-SMALL_NUMBERS = {word: float(n) for n, word in enumerate(_UNITS)} | {w: 20.0 + 10 * n for n, w in enumerate(_TENS)}
+SMALL_NUMBERS = {word: float(value) for value, word in enumerate(_UNITS)}
+SMALL_NUMBERS |= {word: 10.0 * tens for tens, word in enumerate(_TENS, start=2)}
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 NUMBER_WORDS = frozenset([*SMALL_NUMBERS, *_SCALES, "minus"])
 
@@ -52,7 +53,10 @@ def numeral_value(digits: str) -> float:
 
 
 def read_number(cell: str) -> float | None:
-    """The number that a whole cell holds: "-1,200.5", "8,50 €", "$399.00", "(177)", "20%", "1 200". "007" is a code."""
+    """The number that a whole cell holds, or None.
+
+    "-1,200.5", "8,50 €", "$399.00", "20%" and "1 200" are numbers, and "(177)" is −177. "007" is a code.
+    """
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
     cell = cell.strip()
@@ -76,7 +80,7 @@ def read_number(cell: str) -> float | None:
 def read_spelt_numbers(terms: Sequence[str | float]) -> list[str | float]:
     """The terms, with one float for each of "twenty one", "1.2 million" and "two hundred and six"."""
     read: list[str | float] = []
-    room = 0.0  # a spelt number goes on with words worth less than this
+    room = 0.0  # the last number may go on with a word worth less than this: 10 after "twenty", 100 after "hundred"
     for term, following in pairwise([*terms, ""]):
         previous = read[-1] if read else ""
         if term == "and" and room >= 100 and following in SMALL_NUMBERS:
@@ -84,18 +88,27 @@ def read_spelt_numbers(terms: Sequence[str | float]) -> list[str | float]:
         if isinstance(term, str) and term in _SCALES:
             room = _SCALES[term]
             if isinstance(previous, float):
-                scaled = previous % (100 if term == "hundred" else 1000 * room)  # "two thousand five hundred"
-                read[-1] = round(previous - scaled + scaled * room, 6)
+                read[-1] = _scaled(previous, _SCALES[term])
             else:
                 read.append(room)
         elif isinstance(term, str) and term in SMALL_NUMBERS:
             value = SMALL_NUMBERS[term]
             if isinstance(previous, float) and value < room:
                 read[-1] = previous + value
+            elif previous == "minus":
+                read.append(-value)
             else:
-                read.append(-value if previous == "minus" else value)
+                read.append(value)
             room = 10.0 if value >= 20 else 0.0
         else:
-            read.append(-term if isinstance(term, float) and previous == "minus" else term)
+            if isinstance(term, float) and previous == "minus":
+                term = -term
+            read.append(term)
             room = 0.0
     return read
+
+
+def _scaled(number: float, scale: float) -> float:
+    """The number, once a word like "hundred" follows it. In "two thousand five hundred", that scales only the five."""
+    last_part = number % (100 if scale == 100 else 1000 * scale)
+    return round(number - last_part + last_part * scale, 6)

@@ -13,6 +13,7 @@ Term = str | float
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 # \w leaves out the vowel signs of Indic scripts, which are marks.
 LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
+# Kept verbatim are a time, a version such as 1.2.3, a run of digits too long for a float, and a code such as 3a4.
 _TERM = re.compile(
     rf"""(?P<verbatim>\d\d:\d\d(?::\d\d)? | \d+(?:\.\d+){{2,}}(?<!\.\d{{3}})(?!\d) | \d{{{MOST_DIGITS + 1},}}
                       | \d+[a-z]+\d{LETTER}*)
@@ -38,35 +39,35 @@ def terms(text: str) -> tuple[Term, ...]:
         text = without_accents(_THIN_SPACE_IN_A_NUMBER.sub("", text))
     if "," in text:
         text = _SPACED_AMOUNT.sub(lambda match: match[0].replace(" ", ""), text)
-    found: list[Term] = []
-    for piece in with_standard_moments(text).split():
-        found += _piece_terms(piece)
-    if not NUMBER_WORDS.isdisjoint(found):
-        found = read_spelt_numbers(found)
-    return tuple(found)
+    read: list[Term] = []
+    for chunk in with_standard_moments(text).split():
+        read += _chunk_terms(chunk)
+    if not NUMBER_WORDS.isdisjoint(read):
+        read = read_spelt_numbers(read)
+    return tuple(read)
 
 
 def without_accents(text: str) -> str:
-    """And with plain forms for full-width characters, minus signs and hyphens."""
+    """The text without accents, and with plain forms for full-width characters, minus signs and hyphens."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).replace("−", "-").replace("‐", "-")
 
 
 @lru_cache(maxsize=200_000)
-def _piece_terms(piece: str) -> tuple[Term, ...]:
+def _chunk_terms(chunk: str) -> tuple[Term, ...]:
     """The terms of a run of characters between spaces."""
-    if piece.isascii() and piece.isalpha() and piece[1:].islower():
-        return (piece.lower(),)
-    if "-" in piece:
-        piece = _HYPHENATED.sub(_joined_if_a_code, piece)
-    found: list[Term] = []
-    for verbatim, minus, number, word in _TERM.findall(_HUMPS.sub(" ", piece).casefold()):
+    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # a plain word, as most are
+        return (chunk.lower(),)
+    if "-" in chunk:
+        chunk = _HYPHENATED.sub(_joined_if_a_code, chunk)
+    read: list[Term] = []
+    for verbatim, minus, number, word in _TERM.findall(_HUMPS.sub(" ", chunk).casefold()):
         if number:
             value = numeral_value(number)
-            found.append(-value if minus else value)
+            read.append(-value if minus else value)
         else:
-            found.append(verbatim or word)
-    return tuple(found)
+            read.append(verbatim or word)
+    return tuple(read)
 
 
 def _joined_if_a_code(match: re.Match[str]) -> str:
@@ -74,7 +75,7 @@ def _joined_if_a_code(match: re.Match[str]) -> str:
     groups = match[0].split("-")
     joined = "".join(groups)
     if joined.isdecimal():
-        is_code = len(joined) >= 7 and (len(groups) > 2 or abs(len(groups[0]) - len(groups[1])) > 0)
+        is_code = len(joined) >= 7 and (len(groups) > 2 or len(groups[0]) != len(groups[1]))
     else:
         is_code = not joined.isalpha() and not _NUMBER_AND_WORDS.fullmatch(match[0])
     return joined.lower() if is_code else match[0]

@@ -23,10 +23,10 @@ def words(text: str) -> list[str]:
 
 def sentences(text: str) -> list[list[str]]:
     """The words of each sentence, without its closing mark."""
-    found: list[list[str]] = [[]]
+    split: list[list[str]] = [[]]
     for word in words(text):
         if word in _ENDS:
-            found.append([])
+            split.append([])
         else:
-            found[-1].append(word)
-    return [sentence for sentence in found if sentence]
+            split[-1].append(word)
+    return [sentence for sentence in split if sentence]
