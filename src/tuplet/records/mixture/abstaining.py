@@ -73,7 +73,7 @@ class NullModel:
         for record_type in np.argsort(-times_described)[:_MOST_TYPES]:
             numerators = np.ones(len(words))
             denominators = np.ones(len(words))
-            for role in np.flatnonzero(role_types == record_type):
+            for role in np.flatnonzero(role_types == record_type).tolist():
                 _, _, kind = self.roles[role]
                 lifts = number_lifts if kind == NUMBER else self._word_lifts(role, words, background)
                 numerators += self.weights[contexts, role] * lifts

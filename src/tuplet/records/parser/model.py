@@ -1,10 +1,6 @@
-"""From a sentence alone to its most probable records: P(type | words) × P(values | type, words).
+"""The parser, and its search for a line's k most probable records. The package's docstring states the model."""
 
-Each field's values are scored once for all types, so a name is learnt once. Each type then has a chain over
-its own categorical fields, which starts from those scores and learns which values go together.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -19,9 +15,16 @@ from tuplet.records.schema import Schema
 from tuplet.text.terms import Term
 
 ABSENT = ""  # the label of a field that a record lacks
+TYPE = None  # stands for the type, among the names of fields
+AFTER_NUMBER = 0  # the cue of a number that follows another
+
+_NAMED = 1 / 3  # a line names a value if it takes that value's probability this much of the way to 1
+_FAMILIAR = 0.75  # the share of known words above which a line that names no value still has a record
 
 Line = Sequence[Term]
-Field = str | None  # None stands for the type
+Field = str | None
+Cue = str | int  # the word before a number, or AFTER_NUMBER
+FieldScores = dict[Field, Floats]  # (lines, labels): log P(label | line)
 
 
 class FieldScorer(NamedTuple):
@@ -32,41 +35,43 @@ class FieldScorer(NamedTuple):
 
 class TypeChain(NamedTuple):
     fields: list[str]
-    columns: list[Ints]  # by field: which of its labels this type has
+    columns: list[Ints]  # by field: which of its scorer's labels this type may have
     potentials: Potentials
 
 
-class _Option(NamedTuple):
+class _Parse(NamedTuple):
     log_probability: float
     type: str
     values: dict[str, str]
 
 
-@dataclass
+@dataclass(repr=False)
 class Parser:
-    ngrams: list[str]
+    ngrams: list[str]  # the commonest first
     scorers: dict[Field, FieldScorer]
-    chains: dict[str, TypeChain]  # by type
-    copies: dict[tuple[str, str | int], str]  # (type, what precedes a number): the field that the number fills
+    chains: dict[str, TypeChain]  # by type, for those with categorical fields
+    copies: dict[tuple[str, Cue], str]  # by type and cue: the field that the number fills
     phrases: Phrases
 
-    def parse(self, texts: Sequence[str], k: int, schema: Schema) -> list[list[dict[str, Any]]]:
-        lines = list(map(schema.line_terms, texts))
-        scores = self.scores(indicators(map(ngrams, lines), self.ngrams), self.scorers)
-        wanted = np.array([bool(line) for line in lines])
-        if not schema.first_edition:  # which always gave a record
-            wanted &= self._is_about_a_record(lines, scores)
-        parsed = []
-        for line, options in zip(lines, self._best(scores, wanted, k), strict=True):
-            records = []
-            for log_probability, kind, values in options:
-                record = ({schema.type_field: kind} if kind else {}) | values | self._numbers(kind, line)
-                records.append({"probability": float(f"{np.exp(log_probability):.4g}"), "record": record})
-            parsed.append(records)
-        return parsed
+    def __repr__(self) -> str:
+        n_types = len(self.scorers[TYPE].labels)
+        return f"<Parser of {n_types:,} types and {len(self.scorers) - 1:,} fields>"
 
-    def scores(self, X: Matrix, fields: Iterable[Field]) -> dict[Field, Floats]:
-        """From lines' n-grams, the log-probability of each value of these fields."""
+    def parse(self, texts: Sequence[str], k: int, schema: Schema) -> list[list[dict[str, Any]]]:
+        """For each text, up to k of {"probability": …, "record": {…}}, best first. One about nothing gets none."""
+        lines = [schema.line_terms(text) for text in texts]
+        scores = self.scores(indicators(map(ngrams, lines), self.ngrams), self.scorers)
+        has_record = np.array([bool(line) for line in lines])
+        if not schema.first_edition:  # 0.1.0 gave a record to every line with a word
+            has_record &= self._names_a_value(scores) | self._is_familiar(lines)
+
+        results = []
+        for line, parses in zip(lines, self._best_parses(scores, has_record, k), strict=True):
+            results.append([self._result(parse, line, schema.type_field) for parse in parses])
+        return results
+
+    def scores(self, X: Matrix, fields: Iterable[Field]) -> FieldScores:
+        """The log-probability of each label of these fields, from `X`, which is (lines, n-grams)."""
         scores = {}
         for field in fields:
             _, weights, bias = self.scorers[field]
@@ -74,71 +79,106 @@ class Parser:
             scores[field] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
         return scores
 
-    def _is_about_a_record(self, lines: Sequence[Line], scores: dict[Field, Floats]) -> Mask:
-        """A line is, if its words go a third of the way to making some value certain, from what a blank line gives.
+    def labels(self, field: str, columns: Ints) -> list[str]:
+        """Some of a field's labels, by their numbers."""
+        return [self.scorers[field].labels[column] for column in columns]
 
-        Where they name no value, most of its words must be those of lines that had a record.
-        """
-        blank = self.scores(indicators([[LINE_START]], self.ngrams), self.scorers)
-        names_a_value = np.zeros(len(lines), bool)
-        for field, scorer in self.scorers.items():
-            if field is not None:
-                prior = np.exp(blank[field])
-                gains = (np.exp(scores[field]) - prior) / (1 - prior + 1e-9)
-                names_a_value |= (gains[:, np.array(scorer.labels) != ABSENT] > 1 / 3).any(axis=1)
+    def _names_a_value(self, scores: FieldScores) -> Mask:
+        """By line: whether its words make some value much likelier than a blank line does."""
+        fields = [field for field in self.scorers if field is not TYPE]
+        blank_scores = self.scores(indicators([[LINE_START]], self.ngrams), fields)
+        names_a_value = np.zeros(len(scores[TYPE]), bool)
+        for field in fields:
+            prior = np.exp(blank_scores[field])
+            gains = (np.exp(scores[field]) - prior) / (1 - prior + 1e-9)
+            is_value = np.array(self.scorers[field].labels) != ABSENT
+            names_a_value |= (gains[:, is_value] > _NAMED).any(axis=1)
+        return names_a_value
+
+    def _is_familiar(self, lines: Sequence[Line]) -> Mask:
+        """By line: whether most of its words are those of training lines that had a record."""
         vocabulary = set(self.ngrams)
-        familiar = np.array([_familiar_share(line, vocabulary) for line in lines])
-        return names_a_value | (familiar > 0.75)
+        return np.array([_known_share(line, vocabulary) > _FAMILIAR for line in lines])
 
-    def _best(self, scores: dict[Field, Floats], wanted: Mask, k: int) -> list[list[_Option]]:
-        """No record is likelier than its type, so a type below the k-th best record so far can be passed over."""
-        best: list[list[_Option]] = [[] for _ in wanted]
-        floors = np.where(wanted, -np.inf, np.inf)
-        for column in np.argsort(-scores[None].max(axis=0)):
-            kind, type_scores = self.scorers[None].labels[column], scores[None][:, column]
-            rows = np.flatnonzero(type_scores > floors)
-            for row, choices in zip(rows, self._values(kind, scores, rows, k), strict=True):
-                options = [_Option(type_scores[row] + log, kind, values) for log, values in choices]
-                best[row] = sorted(best[row] + options, key=lambda option: -option.log_probability)[:k]
-                if len(best[row]) == k:
-                    floors[row] = best[row][-1].log_probability
+    def _best_parses(self, scores: FieldScores, wanted: Mask, k: int) -> list[list[_Parse]]:
+        """The k best parses of each wanted line, by branch and bound.
+
+        No record is likelier than its type, so a line skips any type that is below its k-th best parse so far.
+        """
+        best: list[list[_Parse]] = [[] for _ in wanted]
+        bounds = np.where(wanted, -np.inf, np.inf)
+        for column in np.argsort(-scores[TYPE].max(axis=0)):
+            lines = np.flatnonzero(scores[TYPE][:, column] > bounds)
+            if not len(lines):
+                continue
+            for line, parses in zip(lines, self._parses_of_type(column, scores, lines, k), strict=True):
+                best[line] = sorted(best[line] + parses, key=lambda parse: -parse.log_probability)[:k]
+                if len(best[line]) == k:
+                    bounds[line] = best[line][-1].log_probability
         return best
 
-    def _values(
-        self, kind: str, scores: dict[Field, Floats], rows: Ints, k: int
-    ) -> list[list[tuple[float, dict[str, str]]]]:
-        """For each of these lines, the k best values of a type's fields, with their log-probabilities."""
-        if kind not in self.chains or not len(rows):
-            return [[(0.0, {})] for _ in rows]
-        fields, columns, potentials = self.chains[kind]
-        own_columns = list(zip(fields, columns, strict=True))
-        chain = potentials.chain([scores[field][rows][:, own] for field, own in own_columns])
-        labels = [[self.scorers[field].labels[column] for column in own] for field, own in own_columns]
+    def _parses_of_type(self, column: int, scores: FieldScores, lines: Ints, k: int) -> list[list[_Parse]]:
+        """For each of these lines, its k best parses with the type of this column."""
+        record_type = self.scorers[TYPE].labels[column]
+        type_scores = scores[TYPE][lines, column]
+        if record_type not in self.chains:
+            return [[_Parse(type_score, record_type, {})] for type_score in type_scores]
 
-        def named(path: list[int]) -> dict[str, str]:
-            return {fields[t]: labels[t][n] for t, n in enumerate(path) if labels[t][n] != ABSENT}
+        fields, columns, potentials = self.chains[record_type]
+        inputs, labels = [], []
+        for field, own_columns in zip(fields, columns, strict=True):
+            inputs.append(scores[field][lines][:, own_columns])
+            labels.append(self.labels(field, own_columns))
+        chain = potentials.chain(inputs)
+        paths, path_scores = chain.top_k(k)
+        log_probabilities = path_scores - chain.log_partition()[:, None]
 
-        paths, logs = chain.top_k(k)
-        logs = logs - chain.log_partition()[:, None]
-        return [
-            list(zip(line_logs, map(named, line_paths), strict=True))
-            for line_paths, line_logs in zip(paths.tolist(), logs.tolist(), strict=True)
-        ]
+        parses = []
+        for type_score, its_paths, its_logs in zip(
+            type_scores, paths.tolist(), log_probabilities.tolist(), strict=True
+        ):
+            its_parses = []
+            for path, log_probability in zip(its_paths, its_logs, strict=True):
+                its_parses.append(_Parse(type_score + log_probability, record_type, _values(fields, labels, path)))
+            parses.append(its_parses)
+        return parses
 
-    def _numbers(self, kind: str, line: Line) -> dict[str, float]:
+    def _result(self, parse: _Parse, line: Line, type_field: str) -> dict[str, Any]:
+        record: dict[str, str | float] = {}
+        if parse.type:
+            record[type_field] = parse.type
+        record |= parse.values
+        record |= self._copied_numbers(parse.type, line)
+        return {"probability": float(f"{np.exp(parse.log_probability):.4g}"), "record": record}
+
+    def _copied_numbers(self, record_type: str, line: Line) -> dict[str, float]:
+        """The numeric fields that the line fills. Each takes the first number with one of its cues."""
         numbers: dict[str, float] = {}
-        for before, number in numbers_in(line):
-            if field := self.copies.get((kind, before)):
-                numbers.setdefault(field, int(number) if number.is_integer() else number)
+        for cue, number in cued_numbers(line):
+            field = self.copies.get((record_type, cue))
+            if field and field not in numbers:
+                numbers[field] = int(number) if number.is_integer() else number
         return numbers
 
 
-def _familiar_share(line: Line, vocabulary: set[str]) -> float:
+def cued_numbers(line: Line) -> list[tuple[Cue, float]]:
+    """Each number of a line, after its cue."""
+    numbers: list[tuple[Cue, float]] = []
+    for previous, term in pairwise([LINE_START, *line]):
+        if isinstance(term, float):
+            numbers.append((previous if isinstance(previous, str) else AFTER_NUMBER, term))
+    return numbers
+
+
+def _values(fields: list[str], labels: list[list[str]], path: list[int]) -> dict[str, str]:
+    """The fields that a path through a chain fills, with their values."""
+    values = {}
+    for field, its_labels, number in zip(fields, labels, path, strict=True):
+        if its_labels[number] != ABSENT:
+            values[field] = its_labels[number]
+    return values
+
+
+def _known_share(line: Line, vocabulary: Container[str]) -> float:
     words = [term for term in line if isinstance(term, str)]
     return sum(gram_of(word) in vocabulary for word in words) / max(len(words), 1)
-
-
-def numbers_in(line: Line) -> list[tuple[str | int, float]]:
-    """Each number, with the word before it, or 0 after another number."""
-    pairs = pairwise([LINE_START, *line])
-    return [(before if isinstance(before, str) else 0, term) for before, term in pairs if isinstance(term, float)]
