@@ -2,18 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tuplet.io.results import json_text
-from tuplet.results.layout import Layout
-
-
-def _script_json(value: Any) -> Markup:
-    """Only a "<" can end a script element, or start a comment in one."""
-    return Markup(json_text(value).replace("<", "\\u003c"))
+from tuplet.results.layout import AnyResult, Layout
 
 
 def templates(*packages: str) -> Environment:
@@ -24,11 +18,17 @@ def templates(*packages: str) -> Environment:
     return environment
 
 
-def render(results: Iterable[Any], layout: Layout, path: Path | None = None) -> Iterator[str]:
+def render(results: Iterable[AnyResult], layout: Layout, path: Path | None = None) -> Iterator[str]:
     """The parts of the page, as they are ready. Knowing its own `path`, a gallery can also show the photos' files."""
     if layout.page:
-        template, context = layout.page.template, layout.page.context(results, path)
+        template = layout.page.template
+        context = layout.page.context(results, path)
     else:
-        rows = (row for result in results for row in layout.rows(result))
-        template, context = "table.html", {"items": rows, "columns": list(layout.columns)}
+        template = "table.html"
+        context = {"items": layout.all_rows(results), "columns": list(layout.columns)}
     return templates().get_template(template).generate(context, title=layout.title)
+
+
+def _script_json(value: object) -> Markup:
+    """JSON that is safe inside a script element. Only a "<" can end one, or start a comment in it."""
+    return Markup(json_text(value).replace("<", "\\u003c"))
