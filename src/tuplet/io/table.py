@@ -1,7 +1,7 @@
-"""A table in memory, by column, with errors that name the file and the line."""
+"""`Table`: a file or a data frame in memory, with errors that name the file and the line."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,36 +16,44 @@ TableSource: TypeAlias = Any
 
 
 class Table:
-    """In a file, its header is the first row that has one of the `wanted` columns. Errors call a frame `name`."""
+    """The rows of a `source`, whose columns are found by their `column_key`.
+
+    A file's header is its first row with one of the `wanted` columns. Errors call any other source `name`.
+    """
 
     def __init__(self, source: TableSource, wanted: Sequence[str], encoding: str, name: str = "the table") -> None:
-        self._is_a_file = isinstance(source, str | os.PathLike)
-        if self._is_a_file:
-            self.source, keys = str(Path(source)), set(map(column_key, wanted))
-            self.rows = list(read_table(Path(source), lambda found: not keys.isdisjoint(found), encoding))
+        if isinstance(source, str | os.PathLike):
+            self.source = str(Path(source))
+            self.rows = list(_rows_in_file(Path(source), wanted, encoding))
+            self._row_noun = "line"
         else:
-            self.source, self.rows = name, list(_rows_in_memory(source, name))
+            self.source = name
+            self.rows = list(_rows_in_memory(source, name))
+            self._row_noun = "row"
         if not self.rows:
             raise InputError(f"{self.source} has no rows under a header.")
-        spellings = {id(row.names): row.names for row in self.rows}.values()
-        self.names = {key: name for names in spellings for key, name in names.items() if key}
+        self.names = _column_names(self.rows)
+
+    def __repr__(self) -> str:
+        return f"Table({self.source!r}, {len(self.rows):,} rows, columns={list(self.names.values())})"
 
     def place(self, row: int) -> str:
-        return f"{self.source}, {'line' if self._is_a_file else 'row'} {self.rows[row].line}"
+        """Where a row is, for a message: "events.csv, line 7"."""
+        return f"{self.source}, {self._row_noun} {self.rows[row].line}"
 
     def has(self, name: str) -> bool:
         return column_key(name) in self.names
 
     def key(self, names: Sequence[str], flag: str) -> str:
-        """The key of the first of `names` that is a column."""
-        for name in filter(self.has, names):
-            return column_key(name)
-        raise InputError(
-            f"{self.source} has no {names[0]} column (found: {', '.join(self.names.values())}).\nName one with {flag}."
-        )
+        """The key of the first of `names` that is a column. If none is, the error suggests the option `flag`."""
+        for name in names:
+            if self.has(name):
+                return column_key(name)
+        columns = ", ".join(self.names.values())
+        raise InputError(f"{self.source} has no {names[0]} column (found: {columns}).\nName one with {flag}.")
 
     def texts(self, key: str) -> list[str]:
-        """A column that must have one value a row."""
+        """The cells of a column, as text. A cell with several values is refused."""
         cells = [row.cells.get(key) for row in self.rows]
         for row, cell in enumerate(cells):
             if isinstance(cell, list):
@@ -56,11 +64,15 @@ class Table:
         return list(map(cell_text, cells))
 
     def ids(self, name: str | None, flag: str, progress: Progress = SILENT) -> Sequence[Any]:
-        """Each row's value in this column, or its position. A row with none is named, and gets None."""
+        """Each row's value in the column `name`, or with no `name` its position.
+
+        Two rows may not have one value. A row with a blank gets None, and is reported as skipped.
+        """
         if name is None:
             return range(len(self.rows))
         key = self.key([name], flag)
-        ids, seen = [], set()
+        ids = []
+        seen = set()
         for row, text in enumerate(self.texts(key)):
             if text in seen:
                 raise InputError(f"{self.place(row)}: {name} is {text!r}, and each row needs its own.")
@@ -79,16 +91,39 @@ class Table:
         return {names[key]: value for key, value in values if key and value != ""}
 
 
+def _column_names(rows: Iterable[Row]) -> dict[str, str]:
+    """By key, the name of every column that some row has."""
+    headers = {id(row.names): row.names for row in rows}  # most often, all the rows share one
+    names: dict[str, str] = {}
+    for header in headers.values():
+        names |= header
+    names.pop("", None)
+    return names
+
+
+def _rows_in_file(path: Path, wanted: Sequence[str], encoding: str) -> Iterable[Row]:
+    wanted_keys = set(map(column_key, wanted))
+    return read_table(path, lambda keys: not wanted_keys.isdisjoint(keys), encoding)
+
+
 def _rows_in_memory(source: TableSource, name: str) -> Iterator[Row]:
-    spellings: dict[tuple[Any, ...], dict[str, str]] = {}
-    for number, item in enumerate(source if isinstance(source, list | tuple) else _frame_rows(source, name)):
+    items = source if isinstance(source, list | tuple) else _frame_rows(source, name)
+    headers: dict[tuple[object, ...], dict[str, str]] = {}  # rows with the same columns share their names
+    for number, item in enumerate(items):
         cells = item if isinstance(item, Mapping) else {"text": item}
-        if (columns := tuple(cells)) not in spellings:
-            spellings[columns] = {column_key(str(column)): str(column) for column in columns}
-            if len(spellings[columns]) < len(columns):
-                raise InputError(f"{name} has columns that differ only in case or spacing: {columns}. Rename one.")
-        names = spellings[columns]
-        yield Row(number, dict(zip(names, map(_plain, cells.values()), strict=True)), names)
+        columns = tuple(cells)
+        if columns not in headers:
+            headers[columns] = _names_by_key(columns, name)
+        names = headers[columns]
+        values = map(_python_value, cells.values())
+        yield Row(number, dict(zip(names, values, strict=True)), names)
+
+
+def _names_by_key(columns: tuple[object, ...], table: str) -> dict[str, str]:
+    names = {column_key(str(column)): str(column) for column in columns}
+    if len(names) < len(columns):
+        raise InputError(f"{table} has columns that differ only in case or spacing: {columns}. Rename one.")
+    return names
 
 
 def _frame_rows(source: TableSource, name: str) -> Iterator[dict[str, Any]]:
@@ -105,7 +140,7 @@ def _frame_rows(source: TableSource, name: str) -> Iterator[dict[str, Any]]:
     return frame.iter_rows(named=True)
 
 
-def _plain(cell: Any) -> Any:
+def _python_value(cell: object) -> object:
     """A cell in Python's own types, with None for each of a data frame's blanks."""
     if isinstance(cell, str):
         return cell

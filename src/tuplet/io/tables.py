@@ -1,14 +1,14 @@
-"""Read rows from CSV, TSV, Excel, JSON, JSON Lines and Parquet files."""
+"""Read the rows of CSV, TSV, Excel, JSON, JSON Lines and Parquet files. `read_table` picks a reader by suffix."""
 
 import csv
 import gzip
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_text, column_key
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 MAX_FILE_LINE = 100_000_000  # characters
+_HEADER_WIDTH = 100_000  # characters of a line that are read to tell whether it is the header
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -26,28 +27,42 @@ TABLE_SUFFIXES = (*_DELIMITED_SUFFIXES, *_SHEET_SUFFIXES, *JSON_SUFFIXES, ".parq
 _decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # NaN could not be written back as JSON
 
 
-def _row(line: int, cells: dict[str, Any]) -> Row:
-    names = {column_key(name): name for name in cells}
-    return Row(line, {key: cells[name] for key, name in names.items()}, names)
+class Header(NamedTuple):
+    """The line of a delimited file that is likeliest to be its header."""
+
+    passes: bool  # the caller's `is_header`
+    lines_above: int
+    delimiter: str
+
+
+def table_suffix(path: Path) -> str:
+    """The suffix that names the format, before any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_table(path: Path, is_header: IsHeader, encoding: str = "utf-8-sig") -> Iterable[Row]:
+    """The rows of a table. In a delimited file or a workbook, they follow the first row whose keys pass `is_header`."""
+    suffix = table_suffix(path)
+    if suffix in JSON_SUFFIXES:
+        return read_objects(path, encoding)
+    if suffix == ".parquet":
+        return _read_parquet(path)
+    if suffix in _SHEET_SUFFIXES:
+        from tuplet.io.workbooks import read_workbook
+
+        return read_workbook(path, is_header)
+    if suffix in _DELIMITED_SUFFIXES:
+        return _read_delimited(path, is_header, encoding)
+    raise InputError(f"{path} is not a kind of table that Tuplet reads. Use one of {', '.join(TABLE_SUFFIXES)}.")
 
 
 @contextmanager
 def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterator[str]]:
     """The lines of a text file, gzipped or not, with their endings."""
-    longest = MAX_FILE_LINE * (10 if table_suffix(path) == ".json" else 1)  # the whole of one is often on one line
-
-    def lines(file: TextIO) -> Iterator[str]:
-        while line := file.readline(longest + 1):
-            if len(line) > longest:
-                raise InputError(f"{path} has a line of more than {longest:,} characters, which is the limit.")
-            if "\0" in line:
-                raise InputError(f"{path} holds NUL characters. If it is UTF-16, say so: --encoding utf-16-le.")
-            yield line
-
+    opener: Callable[..., TextIO] = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
         with opener(path, "rt", encoding=encoding, newline="") as file:
-            yield lines(file)
+            yield _checked_lines(file, path)
     except (EOFError, gzip.BadGzipFile, zlib.error, FileNotFoundError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
     except UnicodeError as error:
@@ -57,7 +72,20 @@ def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterator[str]
         ) from error
 
 
+def _checked_lines(file: TextIO, path: Path) -> Iterator[str]:
+    longest = MAX_FILE_LINE
+    if table_suffix(path) == ".json":
+        longest *= 10  # the whole file is often on one line
+    while line := file.readline(longest + 1):
+        if len(line) > longest:
+            raise InputError(f"{path} has a line of more than {longest:,} characters, which is the limit.")
+        if "\0" in line:
+            raise InputError(f"{path} holds NUL characters. If it is UTF-16, say so: --encoding utf-16-le.")
+        yield line
+
+
 def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
+    """The one value that a whole JSON file holds."""
     with open_text(path, encoding) as lines:
         return _whole_json(lines, path)
 
@@ -71,86 +99,82 @@ def _whole_json(lines: Iterable[str], path: Path) -> Any:
 
 
 def read_objects(path: Path, encoding: str = "utf-8-sig") -> Iterator[Row]:
-    """JSON Lines, or one JSON list. Programs save either under either suffix."""
+    """The objects of JSON Lines, or of one JSON list, as rows. Programs save either under either suffix."""
     with open_text(path, encoding) as lines:
-        filled = ((number, line) for number, line in enumerate(lines, start=1) if not line.isspace())
-        for place, (number, line) in enumerate(filled):
-            if not place and line.lstrip().startswith("["):
+        is_first = True
+        for number, line in enumerate(lines, start=1):
+            if line.isspace():
+                continue
+            if is_first and line.lstrip().startswith("["):
                 yield from object_rows(_whole_json(chain([line], lines), path), path)
                 return
-            try:
-                value = _decode(line)
-            except (ValueError, RecursionError) as error:
-                reason = getattr(error, "msg", error)
-                raise InputError(
-                    f"{path}, line {number}, is not JSON ({reason}). Each line must be one object."
-                ) from error
-            if not isinstance(value, dict):
-                raise InputError(f"{path}, line {number}, is not a JSON object. Each line must be one.")
-            yield _row(number, value)
+            is_first = False
+            yield _row(number, _line_object(line, number, path))
 
 
-def object_rows(objects: Any, path: Path) -> list[Row]:
+def _line_object(line: str, number: int, path: Path) -> dict[str, Any]:
+    try:
+        value = _decode(line)
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, "msg", error)
+        raise InputError(f"{path}, line {number}, is not JSON ({reason}). Each line must be one object.") from error
+    if not isinstance(value, dict):
+        raise InputError(f"{path}, line {number}, is not a JSON object. Each line must be one.")
+    return value
+
+
+def object_rows(objects: object, path: Path) -> list[Row]:
+    """A list of JSON objects that was read from `path`, as rows."""
     if not (isinstance(objects, list) and all(isinstance(cells, dict) for cells in objects)):
         raise InputError(f"{path} must hold a list of objects, one for each row.")
     return [_row(number, cells) for number, cells in enumerate(objects, start=1)]
 
 
-def table_suffix(path: Path) -> str:
-    """The suffix that names the format, before any .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _row(line: int, cells: dict[str, Any]) -> Row:
+    names = {column_key(name): name for name in cells}
+    return Row(line, {key: cells[name] for key, name in names.items()}, names)
 
 
-def read_table(path: Path, is_header: IsHeader, encoding: str = "utf-8-sig") -> Iterator[Row]:
-    """The rows of a table. In a delimited file or a workbook, they follow the first row whose keys pass `is_header`."""
-    suffix = table_suffix(path)
-    if suffix in JSON_SUFFIXES:
-        return read_objects(path, encoding)
-    if suffix == ".parquet":
-        return _read_parquet(path)
-    if suffix in _SHEET_SUFFIXES:
-        from tuplet.io.workbooks import read_workbook
-
-        return iter(read_workbook(path, is_header))
-    if suffix in _DELIMITED_SUFFIXES:
-        return iter(_read_delimited(path, is_header, encoding))
-    raise InputError(f"{path} is not a kind of table that Tuplet reads. Use one of {', '.join(TABLE_SUFFIXES)}.")
-
-
-def find_header(path: Path, is_header: IsHeader, encoding: str) -> tuple[bool, int, str]:
-    """Whether a line passes `is_header`, how many precede it, and its delimiter. Else the likeliest line's."""
-    best, best_delimiter = HeaderRank(False, False, 0, 0), ","
+def find_header(path: Path, is_header: IsHeader, encoding: str) -> Header:
+    """Try each delimiter on each of the first lines of a file, and take the likeliest header."""
+    best = HeaderRank(passes=False, several_columns=False, earliness=0, width=0)
+    best_delimiter = ","
     with open_text(path, encoding) as lines:
-        for number, line in enumerate(islice(lines, TITLE_ROWS)):
+        for lines_above, line in enumerate(islice(lines, TITLE_ROWS)):
             for delimiter in ",;\t|":
-                cells = next(csv.reader([line[:100_000]], delimiter=delimiter), [])
-                if (rank := HeaderRank.of(cells, number, is_header)) > best:
+                cells = next(csv.reader([line[:_HEADER_WIDTH]], delimiter=delimiter), [])
+                rank = HeaderRank.of(cells, lines_above, is_header)
+                if rank > best:
                     best, best_delimiter = rank, delimiter
-    return best.passes, -best.earliness, best_delimiter
+    return Header(best.passes, best.rows_above, best_delimiter)
 
 
 def _read_delimited(path: Path, is_header: IsHeader, encoding: str) -> list[Row]:
-    _, skipped, delimiter = find_header(path, is_header, encoding)
+    header = find_header(path, is_header, encoding)
     with open_text(path, encoding) as lines:
-        grid = _delimited_grid(path, islice(lines, skipped, None), skipped, delimiter)
+        grid = _delimited_grid(path, lines, header)
         # Spreadsheets save with semicolons where the decimal mark is a comma.
-        return under_header(path, grid, is_header, decimal_commas=delimiter == ";")
+        return under_header(path, grid, is_header, decimal_commas=header.delimiter == ";")
 
 
-def _delimited_grid(path: Path, lines: Iterable[str], skipped: int, delimiter: str) -> Iterator[GridRow]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line, width = skipped + 1, None
+def _delimited_grid(path: Path, lines: Iterable[str], header: Header) -> Iterator[GridRow]:
+    """The header and the rows under it, each with the line where it starts. A quoted cell may span several lines."""
+    from_header = islice(lines, header.lines_above, None)
+    reader = csv.reader(from_header, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    line = header.lines_above + 1
+    width = None
     try:
         for cells in reader:
-            width = len(cells) if width is None else width
+            if width is None:
+                width = len(cells)
             if any(map(cell_text, cells[width:])):
                 raise csv.Error(f"it has {len(cells)} cells under {width} columns")
             yield GridRow(line, cells)
-            line = skipped + reader.line_num + 1
+            line = header.lines_above + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: {error}.\n"
-            f"Put quotes round a cell that holds {delimiter!r} or a quote, and double the quotes inside it."
+            f"Put quotes round a cell that holds {header.delimiter!r} or a quote, and double the quotes inside it."
         ) from error
 
 
@@ -161,15 +185,15 @@ def _read_parquet(path: Path) -> Iterator[Row]:
     try:
         with parquet.ParquetFile(path) as file:
             schema = pyarrow.schema(map(_in_microseconds, file.schema_arrow))
-            rows = (row for batch in file.iter_batches() for row in batch.cast(schema, safe=False).to_pylist())
-            for number, row in enumerate(rows, start=1):
+            batches = (batch.cast(schema, safe=False).to_pylist() for batch in file.iter_batches())
+            for number, row in enumerate(chain.from_iterable(batches), start=1):
                 yield _row(number, row)
     except (pyarrow.ArrowException, OverflowError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error
 
 
 def _in_microseconds(field: "pyarrow.Field") -> "pyarrow.Field":
-    """Python's own times stop at microseconds, and Arrow gives finer ones only through pandas."""
+    """A field with its nanoseconds as microseconds: Arrow gives Python finer times only through pandas."""
     import pyarrow
     from pyarrow import types
 
@@ -182,4 +206,6 @@ def _in_microseconds(field: "pyarrow.Field") -> "pyarrow.Field":
         return field
     if types.is_timestamp(kind):
         return field.with_type(pyarrow.timestamp("us", kind.tz))
-    return field.with_type(pyarrow.time64("us") if types.is_time(kind) else pyarrow.duration("us"))
+    if types.is_time(kind):
+        return field.with_type(pyarrow.time64("us"))
+    return field.with_type(pyarrow.duration("us"))

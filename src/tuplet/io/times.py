@@ -1,4 +1,8 @@
-"""Read columns of times onto one scale: numbers, or timestamps however they are spelt."""
+"""Read columns of times onto one scale: numbers, or timestamps however they are spelt.
+
+Each distinct text of a column is read once. Whether a number such as 20250403 or 1743689100 is a moment depends on the
+other times, so numbers are settled afterwards. In the end, all the columns must hold one `Kind` of time.
+"""
 
 import re
 from collections import Counter
@@ -17,7 +21,9 @@ DAY = 86_400  # seconds
 
 _NUMERAL = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d\d?)?")
 _COMPACT = re.compile(r"((?:19|20)\d{6}(?:\d{4}|\d{6})?)(?:\.0+)?")  # 20250403, or with 1405 or 140500 after it
-_COMPACT_FORMS = {8: ("%Y%m%d", DAY), 12: ("%Y%m%d%H%M", 60), 14: ("%Y%m%d%H%M%S", 1)}  # and the last digit's seconds
+# By its number of digits, a compact date's format, and the seconds that its last digit counts.
+_COMPACT_FORMS = {8: ("%Y%m%d", DAY), 12: ("%Y%m%d%H%M", 60), 14: ("%Y%m%d%H%M%S", 1)}
+_DATE_DIRECTIVE = re.compile(r"%[dejxcuw]")  # of a strptime format that has a day
 _UNIX_YEARS = (1e8, 1e10)  # 1973 to 2286, in seconds
 _SERIAL_YEARS = (20_000, 80_000)  # 1954 to 2119, in a spreadsheet's days
 _SERIAL_START = datetime(1899, 12, 30)
@@ -33,9 +39,20 @@ class Kind(Enum):
 _DATED = {Kind.LOCAL, Kind.ZONED}
 
 
+class CompactDate(NamedTuple):
+    """A date without separators, such as 20250403."""
+
+    moment: datetime
+    unit: float  # the seconds that its last digit counts
+
+
 class Time(NamedTuple):
     kind: Kind
     value: float  # in seconds, unless it is a number
+    compact: CompactDate | None = None  # the date that a number may spell
+
+
+TimesByText = dict[str, Time]  # those of one column. A text that is no time is left out.
 
 
 class Column(NamedTuple):
@@ -44,12 +61,13 @@ class Column(NamedTuple):
     texts: Sequence[str]
 
     def place(self, text: str) -> str:
+        """Where `text` first stands, for a message."""
         return f"{self.source}, line {self.lines[self.texts.index(text)]}: {text!r}"
 
 
 @dataclass
 class Times:
-    """Columns that can be compared."""
+    """Columns of times of one kind, which can be compared."""
 
     kind: Kind
     columns: list[list[float | None]]  # None for a cell that is blank, or is no time
@@ -74,26 +92,28 @@ class TimeReader:
             raise InputError(f"There is no zone {self.zone!r}. Name one such as Europe/Paris or UTC.") from None
 
     def read(self, columns: Sequence[Column], in_seconds: bool = False) -> Times:
-        """Numbers stand for moments if they are beside timestamps, or if the caller needs them `in_seconds`."""
-        found = [self._read_texts(column) for column in columns]
-        beside_dates = any(_commonest_kind(times) in _DATED for times in found)
-        bare_unit = _compact_unit(found)
-        if beside_dates or in_seconds or bare_unit:
-            found = [self._numbers_as_moments(times, beside_dates) for times in found]
-        found = [_without_strays(times) for times in found]
-        kind = _shared_kind(columns, found)
-        values = [
-            [times[text].value if text in times else None for text in column.texts]
-            for column, times in zip(columns, found, strict=True)
-        ]
-        return Times(kind, values, 1 if kind is Kind.NUMBER else bare_unit)
+        """The times of all the `columns`, on one scale.
 
-    def _read_texts(self, column: Column) -> dict[str, Time]:
-        """The time of each text that is one. A few others cost only their own rows."""
-        counts = Counter(filter(None, column.texts))
-        order = self.order or evident_order(counts)
-        times, unread = {}, []
-        for text in counts:
+        Numbers stand for moments if they are beside timestamps, if they are all compact dates, or if the caller
+        needs them `in_seconds`.
+        """
+        by_column = [self._read_texts(column) for column in columns]
+        beside_dates = any(_commonest_kind(times) in _DATED for times in by_column)
+        compact_unit = _compact_unit(by_column)
+        if beside_dates or in_seconds or compact_unit:
+            by_column = [self._numbers_as_moments(times, beside_dates) for times in by_column]
+        by_column = [_without_strays(times) for times in by_column]
+        kind = _shared_kind(columns, by_column)
+        values = [_values(column, times) for column, times in zip(columns, by_column, strict=True)]
+        return Times(kind, values, bare_unit=1 if kind is Kind.NUMBER else compact_unit)
+
+    def _read_texts(self, column: Column) -> TimesByText:
+        """The time of each text that is one. A few other texts cost only their own rows, and many are an error."""
+        texts = dict.fromkeys(filter(None, column.texts))
+        order = self.order or evident_order(texts)
+        times = {}
+        unread = []
+        for text in texts:
             try:
                 times[text] = self._time(text, order)
             except AmbiguousError as error:
@@ -111,74 +131,95 @@ class TimeReader:
     def _time(self, text: str, order: str | None) -> Time:
         for form in self.formats:
             with suppress(ValueError, re.error):
-                moment = datetime.strptime(text, form)
-                dated = re.search(r"%[dejxcuw]", form)
-                return self._placed(moment if dated else datetime.combine(NO_DATE, moment.timetz()))
+                return self._on_scale(_parse_with_format(text, form))
         if _NUMERAL.fullmatch(text):
-            return Time(Kind.NUMBER, float(text))
-        return self._placed(parse_timestamp(text, order))
+            return Time(Kind.NUMBER, float(text), _compact_date(text))
+        return self._on_scale(parse_timestamp(text, order))
 
-    def _placed(self, moment: datetime) -> Time:
+    def _on_scale(self, moment: datetime) -> Time:
+        """A moment as seconds since 1970, or a time of day as seconds since midnight. With no zone, UTC stands in."""
         if moment.date() == NO_DATE:
             return Time(Kind.CLOCK, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() % DAY)
         zone = moment.tzinfo or self._zone
-        return Time(Kind.ZONED if zone else Kind.LOCAL, moment.replace(tzinfo=zone or UTC).timestamp())
+        if zone is None:
+            return Time(Kind.LOCAL, moment.replace(tzinfo=UTC).timestamp())
+        return Time(Kind.ZONED, moment.replace(tzinfo=zone).timestamp())
 
-    def _numbers_as_moments(self, times: dict[str, Time], beside_dates: bool) -> dict[str, Time]:
-        return {
-            text: self._moment(text, time, beside_dates) if time.kind is Kind.NUMBER else time
-            for text, time in times.items()
-        }
+    def _numbers_as_moments(self, times: TimesByText, beside_dates: bool) -> TimesByText:
+        return {text: self._as_moment(time, beside_dates) for text, time in times.items()}
 
-    def _moment(self, text: str, number: Time, beside_dates: bool) -> Time:
-        """A date without separators, Unix time, or a spreadsheet's count of days. Any other stays a number."""
-        if compact := _compact_date(text):
-            return self._placed(compact[0])
+    def _as_moment(self, time: Time, beside_dates: bool) -> Time:
+        """A number as a compact date, as Unix time, or as a spreadsheet's count of days. Any other time stays."""
+        if time.kind is not Kind.NUMBER:
+            return time
+        if time.compact:
+            return self._on_scale(time.compact.moment)
         for per_second in (1, 1e3, 1e6, 1e9):
-            if _UNIX_YEARS[0] <= number.value / per_second < _UNIX_YEARS[1]:
-                return Time(Kind.ZONED, number.value / per_second)
-        if beside_dates and _SERIAL_YEARS[0] <= number.value < _SERIAL_YEARS[1]:
-            return self._placed(_SERIAL_START + timedelta(seconds=round(number.value * DAY)))
-        return number
+            seconds = time.value / per_second
+            if _UNIX_YEARS[0] <= seconds < _UNIX_YEARS[1]:
+                return Time(Kind.ZONED, seconds)
+        if beside_dates and _SERIAL_YEARS[0] <= time.value < _SERIAL_YEARS[1]:
+            return self._on_scale(_SERIAL_START + timedelta(seconds=round(time.value * DAY)))
+        return time
 
 
-def _compact_date(text: str) -> tuple[datetime, float] | None:
-    """The moment, and the seconds that its last digit counts."""
-    if match := _COMPACT.fullmatch(text):
-        form, unit = _COMPACT_FORMS[len(match[1])]
-        with suppress(ValueError):
-            return datetime.strptime(match[1], form), unit
-    return None
+def _parse_with_format(text: str, form: str) -> datetime:
+    """As `strptime`, but a time of day alone falls on `NO_DATE`."""
+    moment = datetime.strptime(text, form)
+    if _DATE_DIRECTIVE.search(form):
+        return moment
+    return datetime.combine(NO_DATE, moment.timetz())
 
 
-def _compact_unit(columns: Sequence[dict[str, Time]]) -> float | None:
-    """If every time is a date without separators, all of one form, the seconds that their last digit counts."""
+def _compact_date(text: str) -> CompactDate | None:
+    match = _COMPACT.fullmatch(text)
+    if not match:
+        return None
+    digits = match[1]
+    form, unit = _COMPACT_FORMS[len(digits)]
+    try:
+        return CompactDate(datetime.strptime(digits, form), unit)
+    except ValueError:
+        return None
+
+
+def _compact_unit(by_column: Sequence[TimesByText]) -> float | None:
+    """If every time is a compact date, all of one form, the seconds that their last digit counts."""
     units = set()
-    for times in columns:
-        for text, time in times.items():
-            if time.kind is not Kind.NUMBER or not (compact := _compact_date(text)):
+    for times in by_column:
+        for time in times.values():
+            if time.compact is None:
                 return None
-            units.add(compact[1])
+            units.add(time.compact.unit)
     return units.pop() if len(units) == 1 else None
 
 
-def _commonest_kind(times: dict[str, Time]) -> Kind | None:
+def _values(column: Column, times: TimesByText) -> list[float | None]:
+    return [times[text].value if text in times else None for text in column.texts]
+
+
+def _commonest_kind(times: TimesByText) -> Kind | None:
     """The kind of more than half of a column, where timestamps with and without a zone count as one."""
     counts = Counter(Kind.LOCAL if time.kind in _DATED else time.kind for time in times.values())
-    return next((kind for kind, count in counts.items() if 2 * count > len(times)), None)
+    for kind, count in counts.items():
+        if 2 * count > len(times):
+            return kind
+    return None
 
 
-def _without_strays(times: dict[str, Time]) -> dict[str, Time]:
-    """A lone 0 among timestamps is no time."""
-    if (kind := _commonest_kind(times)) is None:
+def _without_strays(times: TimesByText) -> TimesByText:
+    """Only the times of the column's commonest kind, if it has one. A lone 0 among timestamps is no time."""
+    kind = _commonest_kind(times)
+    if kind is None:
         return times
     kinds = _DATED if kind in _DATED else {kind}
     return {text: time for text, time in times.items() if time.kind in kinds}
 
 
-def _shared_kind(columns: Sequence[Column], found: Sequence[dict[str, Time]]) -> Kind:
+def _shared_kind(columns: Sequence[Column], by_column: Sequence[TimesByText]) -> Kind:
+    """The one kind of all the times. If there are several, the error gives an example of each."""
     examples: dict[Kind, str] = {}
-    for column, times in zip(columns, found, strict=True):
+    for column, times in zip(columns, by_column, strict=True):
         for text, time in times.items():
             if time.kind not in examples:
                 examples[time.kind] = f"{column.place(text)} is {time.kind.value}."

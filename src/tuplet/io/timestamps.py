@@ -36,66 +36,111 @@ class AmbiguousError(Exception):
 
 def evident_order(texts: Collection[str]) -> str | None:
     """The only order that fits a whole column, as 13/04/2025 shows for its neighbour 03/04/2025."""
-    dates = [match for text in texts if not _ISO.fullmatch(text) and (match := _DATE.search(text))]
-    numeric = [match for match in dates if match["last"] and len(match["last"]) == 4]
-    day_first = any(int(match["first"]) > 12 for match in numeric)
-    month_first = any(int(match["middle"]) > 12 for match in numeric)
-    if day_first != month_first:
-        return "dmy" if day_first else "mdy"
-    # 03-Apr-25 is how spreadsheets write 3 April. A column with more years than days may have its years first.
-    named = [match for match in dates if match["name"] and len(match["after"]) == 2]
-    days, years = {match["before"] for match in named}, {match["after"] for match in named}
-    if named and not any(match["last"] for match in dates) and (len(days) >= len(years) or max(years) > "31"):
+    matches = (_DATE.search(text) for text in texts if not _ISO.fullmatch(text))
+    dates = [match for match in matches if match]
+    numeric = [match for match in dates if match["last"]]
+    if numeric:
+        return _order_of_numeric_dates(numeric)
+    return _order_of_named_dates([match for match in dates if match["name"]])
+
+
+def _order_of_numeric_dates(dates: list[re.Match[str]]) -> str | None:
+    """A number above 12 is no month. Only dates that end in a whole year count, since 13/04/25 may start with one."""
+    with_year = [match for match in dates if len(match["last"]) == 4]
+    day_first = any(int(match["first"]) > 12 for match in with_year)
+    month_first = any(int(match["middle"]) > 12 for match in with_year)
+    if day_first == month_first:
+        return None
+    return "dmy" if day_first else "mdy"
+
+
+def _order_of_named_dates(dates: list[re.Match[str]]) -> str | None:
+    """03-Apr-25 is how spreadsheets write 3 April. But a column with more years than days may have its years first."""
+    short = [match for match in dates if len(match["after"]) == 2]
+    days = {match["before"] for match in short}
+    years = {match["after"] for match in short}
+    if short and (len(days) >= len(years) or max(years) > "31"):
         return "dmy"
     return None
 
 
 def parse_timestamp(text: str, order: str | None) -> datetime:
-    """A time of day alone falls on `NO_DATE`. Text that is no time raises ValueError."""
+    """The moment that `text` spells, with its date in `order` where that matters.
+
+    A time of day alone falls on `NO_DATE`. Text that is no time raises ValueError.
+    """
     if _ISO.fullmatch(text):
         return datetime.fromisoformat(text)
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("@", " ")
-    day = None
-    if (match := _DATE.search(text)) and (day := _date(match, order)):
-        text = f"{text[: match.start()]} {text[match.end() :]}"
+    day, rest = _split_off_date(text, order)
+    rest = _with_plain_time(rest)
+    if day is None:
+        return _parse_whole(rest)
+    plain = f"{day} {rest}".strip()
+    if _ISO.fullmatch(plain):
+        return datetime.fromisoformat(plain)
+    return _parse(plain, day)
+
+
+def _split_off_date(text: str, order: str | None) -> tuple[date | None, str]:
+    """The date, if it has one of the forms of `_DATE`, and the rest of the text."""
+    match = _DATE.search(text)
+    if match is None:
+        return None, text
+    if match["year"]:
+        day = date(int(match["year"]), int(match["month"]), int(match["day"]))
+    elif match["last"]:
+        day = _numeric_date((match["first"], match["middle"], match["last"]), order)
+    elif match["name"][:3].lower() in _MONTHS:
+        day = _named_date(match["before"], match["name"], match["after"], order)
+    else:
+        return None, text
+    return day, f"{text[: match.start()]} {text[match.end() :]}"
+
+
+def _with_plain_time(text: str) -> str:
+    """The text with colons in its time of day, and no zone's name beside an offset."""
     text = _DOTTED_TIME.sub(lambda parts: ":".join(filter(None, parts.groups())), text)
-    text = _NAMED_OFFSET.sub(r"\g<time> \g<offset>", text).strip(" ,:-_")
-    if day:
-        plain = f"{day} {text}".strip()
-        return datetime.fromisoformat(plain) if _ISO.fullmatch(plain) else _parse(plain, day)
+    return _NAMED_OFFSET.sub(r"\g<time> \g<offset>", text).strip(" ,:-_")
+
+
+def _parse_whole(text: str) -> datetime:
+    """A text whose date has some other form, or a time of day. dateutil would fill in a partial date in silence."""
     with suppress(ValueError):
         return datetime.fromisoformat(text)  # its rarer forms, such as 20250403T140500
-    moment, other = _parse(text, NO_DATE), _parse(text, _OTHER_DATE)
-    has_no_date = (moment.date(), other.date()) == (NO_DATE, _OTHER_DATE)
-    if moment != other and not (has_no_date and ":" in text):
+    moment = _parse(text, NO_DATE)
+    other = _parse(text, _OTHER_DATE)
+    has_whole_date = moment == other
+    is_time_of_day = moment.date() == NO_DATE and other.date() == _OTHER_DATE and ":" in text
+    if not (has_whole_date or is_time_of_day):
         raise ValueError("part of the date is missing")
     return moment
 
 
-def _date(match: re.Match[str], order: str | None) -> date | None:
-    """Left to itself, dateutil would swap a day and a month that do not fit the order."""
-    if match["year"]:
-        return date(int(match["year"]), int(match["month"]), int(match["day"]))
-    if match["name"]:
-        if (name := match["name"][:3].lower()) not in _MONTHS:
-            return None
-        parts = match["before"], str(_MONTHS.index(name) + 1), match["after"]
-        if len(match["after"]) == 4:
-            return _in_order(parts, "dmy")
-        if order is None:
-            raise AmbiguousError(f"could have its day or its year first. {_ASK_FOR_ORDER}")
-        return _in_order(parts, "ymd" if order == "ymd" else "dmy")
-    parts = match["first"], match["middle"], match["last"]
+def _named_date(before: str, name: str, after: str, order: str | None) -> date:
+    """A date such as 03-Apr-25, from its month's name and the numbers on either side."""
+    month = _MONTHS.index(name[:3].lower()) + 1
+    parts = before, str(month), after
+    if len(after) == 4:
+        return _in_order(parts, "dmy")
+    if order is None:
+        raise AmbiguousError(f"could have its day or its year first. {_ASK_FOR_ORDER}")
+    return _in_order(parts, "ymd" if order == "ymd" else "dmy")
+
+
+def _numeric_date(parts: tuple[str, str, str], order: str | None) -> date:
+    """A date such as 03/04/2025. Left to itself, dateutil would swap a day and a month that do not fit the order."""
     readings = {}
-    for candidate in ORDERS:
+    for possible_order in ORDERS:
         with suppress(ValueError):
-            readings[candidate] = _in_order(parts, candidate)
+            readings[possible_order] = _in_order(parts, possible_order)
     if not readings:
         raise ValueError("there is no such day")
     if order is None:
-        if len(set(readings.values())) > 1 or parts[0].lstrip("0") != parts[1].lstrip("0"):
+        days = set(readings.values())
+        if len(days) > 1 or parts[0].lstrip("0") != parts[1].lstrip("0"):  # 04/04/2025 needs no order
             raise AmbiguousError(f"could have its day or its month first. {_ASK_FOR_ORDER}")
-        return next(iter(readings.values()))
+        return days.pop()
     if order not in readings:
         raise AmbiguousError(f"is not a {order} date. Say how the dates are written: --date-order dmy, mdy or ymd.")
     return readings[order]
@@ -103,18 +148,23 @@ def _date(match: re.Match[str], order: str | None) -> date | None:
 
 def _in_order(parts: tuple[str, str, str], order: str) -> date:
     year, month, day = (parts[order.index(letter)] for letter in "ymd")
-    return datetime.strptime(f"{year} {month} {day}", "%Y %m %d" if len(year) > 2 else "%y %m %d").date()
+    form = "%Y %m %d" if len(year) > 2 else "%y %m %d"
+    return datetime.strptime(f"{year} {month} {day}", form).date()
 
 
 def _parse(text: str, day: date) -> datetime:
+    """dateutil's reading, with `day` for whatever part of the date the text leaves out."""
     from dateutil import parser
 
-    def zone(name: str | None, offset: int | None) -> tzinfo | None:
-        if name and offset is None:
-            raise AmbiguousError(
-                f"has the zone {name}, which names several. Write its offset, as in -05:00, "
-                f'or give its form and its place, as in --time-format "%Y-%m-%d %H:%M {name}" --timezone Asia/Kolkata.'
-            )
-        return None if offset is None else timezone(timedelta(seconds=offset))
+    return parser.parse(text, default=datetime.combine(day, time()), tzinfos=_zone)
 
-    return parser.parse(text, default=datetime.combine(day, time()), tzinfos=zone)
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if offset is not None:
+        return timezone(timedelta(seconds=offset))
+    if name:
+        raise AmbiguousError(
+            f"has the zone {name}, which names several. Write its offset, as in -05:00, "
+            f'or give its form and its place, as in --time-format "%Y-%m-%d %H:%M {name}" --timezone Asia/Kolkata.'
+        )
+    return None

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook
@@ -23,7 +22,7 @@ _EMPTY_ROWS = re.compile(
 _EMPTY_CELLS = re.compile(rb'(number-columns-repeated=")\d{4,}("[^>]*/>)')
 _SMALL_AREA = 2_000_000  # cells, at 32 bytes each
 
-Sheet = Callable[[], Iterable[Sequence[Any]]]  # gives its rows, from the first
+Sheet = Callable[[], Iterable[Sequence[object]]]  # gives its rows, from the first
 
 
 def read_workbook(path: Path, is_header: IsHeader) -> list[Row]:
@@ -39,22 +38,30 @@ def read_workbook(path: Path, is_header: IsHeader) -> list[Row]:
 
 
 def _read_table(path: Path, sheets: dict[str, Sheet], is_header: IsHeader) -> list[Row]:
-    headers = {}
-    for name, rows in sheets.items():
-        top = islice(rows(), TITLE_ROWS)
-        if ranks := [HeaderRank.of(cells, number, is_header) for number, cells in enumerate(top)]:
-            headers[name] = max(ranks)
+    headers = _headers(sheets, is_header)
+    if not headers:
+        return []
     fitting = [name for name, header in headers.items() if header.passes and header.several_columns]
     if len(fitting) > 1:
         raise InputError(f"{path} has several sheets that fit ({', '.join(fitting)}). Save the one to use by itself.")
-    if not headers:
-        return []
-    name = max(headers, key=lambda name: headers[name][:2])
-    numbered = islice(enumerate(sheets[name](), start=1), -headers[name].earliness, None)
-    return under_header(path, (GridRow(line, cells) for line, cells in numbered if _is_filled(cells)), is_header)
+    name = max(headers, key=lambda name: (headers[name].passes, headers[name].several_columns))
+    from_header = islice(enumerate(sheets[name](), start=1), headers[name].rows_above, None)
+    grid = (GridRow(line, cells) for line, cells in from_header if _is_filled(cells))
+    return under_header(path, grid, is_header)
 
 
-def _is_filled(cells: Sequence[Any]) -> bool:
+def _headers(sheets: dict[str, Sheet], is_header: IsHeader) -> dict[str, HeaderRank]:
+    """The likeliest header of each sheet that has any rows."""
+    headers = {}
+    for name, rows in sheets.items():
+        top = islice(rows(), TITLE_ROWS)
+        ranks = [HeaderRank.of(cells, rows_above, is_header) for rows_above, cells in enumerate(top)]
+        if ranks:
+            headers[name] = max(ranks)
+    return headers
+
+
+def _is_filled(cells: Sequence[object]) -> bool:
     return cells.count("") < len(cells)
 
 
@@ -70,21 +77,26 @@ def _is_sparse(path: Path) -> bool:
                 last_cell = _LAST_CELL.search(file.read(4096))
             if last_cell:
                 letters, height = last_cell.groups()
-                width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-                if width * int(height) > max(_SMALL_AREA, part.file_size):
+                if _column_number(letters) * int(height) > max(_SMALL_AREA, part.file_size):
                     return True
     return False
 
 
-def _dense_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
-    """By calamine, which is fast, and holds a sheet's whole area in memory."""
-    book = stack.enter_context(
-        CalamineWorkbook.from_object(_compacted(path) if path.suffix.lower() == ".ods" else path)
-    )
+def _column_number(letters: bytes) -> int:
+    """A is 1, Z is 26 and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
+
+def _dense_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
+    """The sheets as calamine reads them. It is fast, and holds a sheet's whole area in memory."""
+    source = _compacted(path) if path.suffix.lower() == ".ods" else path
+    book = stack.enter_context(CalamineWorkbook.from_object(source))
     load = lru_cache(maxsize=1)(book.get_sheet_by_name)
 
-    def rows(name: str) -> Iterator[Sequence[Any]]:
+    def rows(name: str) -> Iterator[Sequence[object]]:
         sheet = load(name, load_merged_cells=False)
         if sheet.start is not None:
             yield from sheet.iter_rows()
@@ -94,7 +106,8 @@ def _dense_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
 
 def _compacted(path: Path) -> io.BytesIO:
     """An OpenDocument workbook with its long runs of empty cells cut short, since calamine would spell them out."""
-    with ZipFile(path) as archive, ZipFile(copy := io.BytesIO(), "w") as compact:
+    copy = io.BytesIO()
+    with ZipFile(path) as archive, ZipFile(copy, "w") as compact:
         for name in ("mimetype", "META-INF/manifest.xml"):
             compact.writestr(name, archive.read(name))
         content = _EMPTY_ROWS.sub(rb"\g<1>100\g<2>", archive.read("content.xml"))
@@ -104,7 +117,7 @@ def _compacted(path: Path) -> io.BytesIO:
 
 
 def _sparse_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
-    """By openpyxl, which is five times slower, and holds one row."""
+    """The sheets as openpyxl reads them. It is five times slower, and holds one row at a time."""
     import openpyxl
 
     stack.enter_context(warnings.catch_warnings(action="ignore"))  # of styles and drawings, which are not read
