@@ -6,11 +6,16 @@ from contextlib import contextmanager
 
 
 class Budget:
+    """`total` bytes, which threads reserve in the order in which they ask."""
+
     def __init__(self, total: int) -> None:
         self.total = total
         self._free = total
         self._turn = threading.Lock()  # keeps small requests from passing a large one for ever
         self._changed = threading.Condition()
+
+    def __repr__(self) -> str:
+        return f"Budget({self._free:,} of {self.total:,} bytes free)"
 
     @contextmanager
     def reserved(self, amount: int) -> Iterator[None]:

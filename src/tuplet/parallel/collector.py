@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Otherwise it walks all of a large table again and again, which takes a third of the time."""
+    """Pause the collector for a block. It would walk all of a large table again and again, for a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
