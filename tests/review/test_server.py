@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from tuplet.progress import SILENT
-from tuplet.review.photo_library import Library
+from tuplet.review.photo_library import PhotoLibrary
 from tuplet.review.photos import PhotoSession
 from tuplet.review.server import serving
 
@@ -28,7 +28,7 @@ def ask(model, tmp_path):
     (exif := Image.Exif())[270] = "private"
     Image.new("RGB", (3000, 600)).save(tmp_path / "a.jpg", exif=exif)
     (tmp_path / "b.jpg").write_text("private", encoding="utf-8")
-    library = Library([str(tmp_path / "a.jpg"), str(tmp_path / "b.jpg")], model, "cpu", False, SILENT)
+    library = PhotoLibrary([str(tmp_path / "a.jpg"), str(tmp_path / "b.jpg")], model, "cpu", False, SILENT)
     session = PhotoSession(library, tmp_path / "answers.jsonl", SILENT)
     with pytest.warns(UserWarning, match="b.jpg"):
         session.prepare()

@@ -8,9 +8,9 @@ import pytest
 
 from tuplet import load
 from tuplet.progress import SILENT
-from tuplet.review.finding import WordIndex
-from tuplet.review.text_library import Texts
+from tuplet.review.text_library import TextLibrary
 from tuplet.review.texts import TextSession
+from tuplet.review.word_index import WordIndex
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 BAKERY = EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
@@ -86,7 +86,7 @@ def test_learn_moves_other_lines_and_saves_a_model(review, open_page, press, run
 def test_answers_teach_a_new_aligner_in_place_of_a_saved_one(run, tmp_path):
     options = {"time": "time", "before": "30m"}
     run("align", *BAKERY, "--save", "saved")
-    texts = Texts([BAKERY[0]], BAKERY[2], options | {"model": "saved"}, SILENT)
+    texts = TextLibrary([BAKERY[0]], BAKERY[2], options | {"model": "saved"}, SILENT)
     session = TextSession(texts, tmp_path / "a.jsonl", SILENT)
     session.answer({"numbers": [3], "aligned": []})
     assert "a new one" in session.refit(session.answers.read(), SILENT).summary

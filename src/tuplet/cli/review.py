@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,18 +18,19 @@ from tuplet.cli.options import (
     device_option,
     exact_option,
     exclude_option,
+    is_among,
     refuse,
 )
 from tuplet.errors import InputError, require_extra
 
 if TYPE_CHECKING:
-    from tuplet.progress import Progress
+    from tuplet.cli.console import Console
     from tuplet.review.session import Session
 
 _PHOTO_OPTIONS = ("exclude", "device", "exact")
-_ALIGN_OPTIONS = [
-    option for option in align.params if option.name not in ("files", "model", "known", "save", "cluster", "output")
-]
+# Texts take the options of align, but for those that review has its own way of doing.
+_NOT_FROM_ALIGN = ("files", "model", "known", "save", "cluster", "output")
+_ALIGN_OPTIONS = [option for option in align.params if option.name not in _NOT_FROM_ALIGN]
 
 
 @click.command(short_help="See, correct, and watch the model learn, in your browser.")
@@ -48,41 +51,51 @@ def review(inputs: tuple[str, ...], answers: Path | None, no_browser: bool, port
 
     Each answer is saved at once, in a file for train --tuples or align --known. Stop with Ctrl-C.
     """
-    import webbrowser
-
     from tuplet.cli.console import Console
     from tuplet.io.tables import TABLE_SUFFIXES, table_suffix
     from tuplet.review.server import serving
 
     are_texts = options["records"] or all(table_suffix(Path(path)) in TABLE_SUFFIXES for path in inputs)
+    open_session = _text_session if are_texts else _photo_session
     with Console() as console:
-        session = (_text_session if are_texts else _photo_session)(inputs, answers, options, console)
+        session = open_session(inputs, answers, options, console)
         with serving(session, port or 0) as address:
             console.note(f"Answers go to {session.answers.path}, which has {len(session.answers.read()):,} so far.")
             console.stop_bar()
             click.echo(address)
             console.note("Open that address in a browser. Stop with Ctrl-C.")
-            if not no_browser:  # on a thread, since some browsers keep their caller waiting
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            try:
-                session.prepare()
-                while True:
-                    time.sleep(3600)
-            except KeyboardInterrupt:
-                console.note(f"\nStopped. {session.answers.path} has {len(session.answers.read()):,} answered.")
+            if not no_browser:
+                _open_browser(address)
+            _run_until_interrupted(session)
+            console.note(f"\nStopped. {session.answers.path} has {len(session.answers.read()):,} answered.")
 
 
 review.params += _ALIGN_OPTIONS
 
 
-def _check_outputs(answers: Path, inputs: list[Any]) -> None:
+def _open_browser(address: str) -> None:
+    import webbrowser
+
+    # On a thread, since some browsers keep their caller waiting.
+    threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+
+def _run_until_interrupted(session: "Session") -> None:
+    with suppress(KeyboardInterrupt):
+        session.prepare()
+        while True:
+            time.sleep(3600)
+
+
+def _check_outputs(answers: Path, inputs: Sequence[Path | None]) -> None:
+    """Refuse a name for the answers if they, or the model that Learn saves beside them, could not go there safely."""
     from tuplet.review.session import model_beside
 
     if answers.suffix.lower() != ".jsonl":
         raise InputError(f"Answers are JSON Lines. Name them {answers.with_suffix('.jsonl')}.")
     check_output(answers, inputs)
     learnt = model_beside(answers)
-    if learnt.exists() and any(path and Path(path).exists() and learnt.samefile(path) for path in inputs):
+    if is_among(learnt, inputs):
         raise InputError(
             f"Learn saves its model as {learnt}. Leave -m out to go on with it, or choose other --answers."
         )
@@ -90,32 +103,33 @@ def _check_outputs(answers: Path, inputs: list[Any]) -> None:
 
 
 def _photo_session(
-    photos: tuple[str, ...], answers: Path | None, options: dict[str, Any], console: "Progress"
+    photos: tuple[str, ...], answers: Path | None, options: dict[str, Any], console: "Console"
 ) -> "Session":
     require_extra("photos")
     from tuplet.photos.files.finding import find_photos
-    from tuplet.review.photo_library import Library
+    from tuplet.review.photo_library import PhotoLibrary
     from tuplet.review.photos import PhotoSession
 
     refuse([str(option.name) for option in _ALIGN_OPTIONS], "is for texts, and these are photos.")
     answers = answers or Path("photo-answers.jsonl")
     _check_outputs(answers, [options["model"]])
-    library = Library(
-        find_photos(photos, options["exclude"]), options["model"], options["device"], options["exact"], console
-    )
+    paths = find_photos(photos, options["exclude"])
+    library = PhotoLibrary(paths, options["model"], options["device"], options["exact"], console)
     return PhotoSession(library, answers, console)
 
 
 def _text_session(
-    texts: tuple[str, ...], answers: Path | None, options: dict[str, Any], console: "Progress"
+    texts: tuple[str, ...], answers: Path | None, options: dict[str, Any], console: "Console"
 ) -> "Session":
-    from tuplet.review.text_library import Texts
+    from tuplet.review.text_library import TextLibrary
     from tuplet.review.texts import TextSession
 
     refuse(_PHOTO_OPTIONS, "is for photos, and these are texts.")
     files = tuple(FILE.convert(path, None, None) for path in texts)
     records = options.pop("records")
     check_inputs(files, records, options)
-    answers = answers or Path(f"{files[0].name.partition('.')[0]}-answers.jsonl")
+    stem = files[0].name.partition(".")[0]
+    answers = answers or Path(f"{stem}-answers.jsonl")
     _check_outputs(answers, [*files, records, options["model"], *options["train"]])
-    return TextSession(Texts(files, records, given_options(options), console), answers, console)
+    library = TextLibrary(files, records, given_options(options), console)
+    return TextSession(library, answers, console)

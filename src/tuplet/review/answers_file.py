@@ -39,6 +39,9 @@ class AnswersFile:
         self._other_rows: list[Row] = []
         self._changes: list[Change] = []
 
+    def __repr__(self) -> str:
+        return f"AnswersFile({str(self.path)!r})"
+
     def read(self) -> Answers:
         """The answers, the latest last. The caller must not change them."""
         with self._lock:
@@ -49,7 +52,7 @@ class AnswersFile:
             return self._answers
 
     def stamp(self) -> str:
-        """Differs whenever the file does."""
+        """A text that changes whenever the file does."""
         try:
             status = self.path.stat()
         except FileNotFoundError:
@@ -58,12 +61,13 @@ class AnswersFile:
 
     @property
     def last_change(self) -> str | None:
+        """The description of what `undo` would take back."""
         with self._lock:
             return self._changes[-1].description if self._changes else None
 
     def change(self, numbers: Iterable[int], edit: Callable[[int, list[Row]], list[Row]], description: str) -> None:
-        """Replace each one's rows by what `edit` makes of them. They are on disk when this returns."""
-        with self._alone() as answers:
+        """Replace the rows of each of `numbers` by `edit(number, rows)`. They are on disk when this returns."""
+        with self._locked() as answers:
             before = {number: answers.get(number, []) for number in numbers}
             after = {number: edit(number, rows) for number, rows in before.items()}
             if after != before:
@@ -72,7 +76,7 @@ class AnswersFile:
 
     def undo(self) -> Change:
         """Take back this process's last change, wherever nothing else has changed the answer since."""
-        with self._alone() as answers:
+        with self._locked() as answers:
             if not self._changes:
                 raise InputError("There is nothing to undo.")
             change = self._changes[-1]
@@ -84,7 +88,8 @@ class AnswersFile:
             return change
 
     @contextmanager
-    def _alone(self) -> Iterator[Answers]:
+    def _locked(self) -> Iterator[Answers]:
+        """The answers as they now stand. No other thread or process can change them during the block."""
         target = self.path.resolve()
         with self._lock, FileLock(target.with_name(f".{target.name}.lock")):
             yield self.read()
@@ -92,7 +97,8 @@ class AnswersFile:
     def _load(self) -> None:
         answers: Answers = {}
         other_rows = []
-        for line, row, _ in read_objects(self.path) if self.path.exists() else ():
+        rows = read_objects(self.path) if self.path.exists() else ()
+        for line, row, _ in rows:
             try:
                 number = self._number_of(row)
             except InputError as error:
@@ -101,12 +107,15 @@ class AnswersFile:
                 other_rows.append(row)
             else:
                 answers.setdefault(number, []).append(row)
-        self._answers, self._other_rows = answers, other_rows
+        self._answers = answers
+        self._other_rows = other_rows
 
     def _write(self, changed: Answers) -> None:
+        """Write the whole file, with the `changed` answers last. One with no rows is removed."""
         answers = {number: rows for number, rows in self._answers.items() if number not in changed}
         answers |= {number: rows for number, rows in changed.items() if rows}
         with replacing(self.path) as file:
             for rows in (self._other_rows, *answers.values()):
                 write_text((json_text(row) + "\n" for row in rows), file)
-        self._answers, self._stamp = answers, self.stamp()
+        self._answers = answers
+        self._stamp = self.stamp()

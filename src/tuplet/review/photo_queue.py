@@ -6,26 +6,28 @@ from tuplet.core.arrays import Floats
 
 
 def most_telling(vectors: Floats, doubts: Floats, answered: Floats, count: int) -> list[int]:
-    """Rows of `vectors`, by greedy facility location.
+    """The `count` rows of `vectors` to ask about, the most useful first, by greedy facility location.
 
-    An answer for photo i covers photo j by their likeness, and each pick is the one that adds most to
-    Σ_j doubt_j · max_i likeness(i, j), where i also runs over the `answered` vectors.
+    An answer for photo i covers photo j by their similarity, and each pick is the one that adds most to
+    Σ_j doubts[j] · max_i similarity(i, j), where i runs over the picks so far and the `answered` vectors.
     """
     centre = vectors.mean(axis=0)
-    units = _units(vectors - centre)
-    likeness = (units @ units.T).clip(0)
-    covered = (units @ _units(answered - centre).T).max(axis=1, initial=0)
-    gains = (likeness - covered).clip(0) @ doubts
+    units = _unit_rows(vectors - centre)
+    similarity = (units @ units.T).clip(0)
+    coverage = (units @ _unit_rows(answered - centre).T).max(axis=1, initial=0)  # the max_i above, for each j
+    gains = (similarity - coverage).clip(0) @ doubts
     picks: list[int] = []
     for _ in range(min(count, len(vectors))):
         gains[picks] = -np.inf
         pick = int(gains.argmax())
         picks.append(pick)
-        better = np.flatnonzero(likeness[pick] > covered)
-        gains -= (likeness[:, better].clip(covered[better], likeness[pick, better]) - covered[better]) @ doubts[better]
-        covered[better] = likeness[pick, better]
+        # Where the pick raises the coverage, no other photo can still gain the part between the old and the new.
+        raised = np.flatnonzero(similarity[pick] > coverage)
+        old, new = coverage[raised], similarity[pick, raised]
+        gains -= (similarity[:, raised].clip(old, new) - old) @ doubts[raised]
+        coverage[raised] = new
     return picks
 
 
-def _units(vectors: Floats) -> Floats:
+def _unit_rows(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)

@@ -9,7 +9,6 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from flask import Blueprint, Flask, Response, abort, request
 from threadpoolctl import threadpool_limits
@@ -32,6 +31,7 @@ _HEADERS = {
 
 
 def make_app(session: Session, secret: str, port: int) -> Flask:
+    """The app, which answers only requests for `port` whose path starts with `secret`."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
     hosts = (f"{HOST}:{port}", f"localhost:{port}")
@@ -43,7 +43,8 @@ def make_app(session: Session, secret: str, port: int) -> Flask:
         origin = request.headers.get("Origin", f"http://{host}")
         if host not in hosts or origin != f"http://{host}":
             abort(403, "Tuplet answers only its own page.")
-        if not secrets.compare_digest(request.path.split("/")[1].encode(), secret.encode()):
+        first_segment = request.path.split("/")[1]
+        if not secrets.compare_digest(first_segment.encode(), secret.encode()):
             abort(403, "Open the whole address that tuplet review printed. It is new at each start.")
 
     @app.after_request
@@ -59,7 +60,8 @@ def make_app(session: Session, secret: str, port: int) -> Flask:
     @app.errorhandler(TupletError)
     @app.errorhandler(OSError)
     def failed(error: Exception) -> Response:
-        return Response(_bytes(str(error)), 400 if isinstance(error, InputError) else 500, mimetype="text/plain")
+        status = 400 if isinstance(error, InputError) else 500
+        return Response(_bytes(str(error)), status, mimetype="text/plain")
 
     app.register_blueprint(_routes(session), url_prefix=f"/{secret}")
     return app
@@ -71,7 +73,8 @@ def _routes(session: Session) -> Blueprint:
 
     @routes.get("/")
     def page() -> bytes:
-        return _bytes(templates("tuplet.review").get_template(session.page).render(settings=session.settings()))
+        template = templates("tuplet.review").get_template(session.page)
+        return _bytes(template.render(settings=session.settings()))
 
     @routes.post("/api/<name>")
     def call(name: str) -> Response:
@@ -84,11 +87,11 @@ def _routes(session: Session) -> Blueprint:
 
     @routes.get("/files/<name>")
     def file(name: str) -> Response:
-        made = session.file(name)
-        if made is None:
+        served = session.file(name)
+        if served is None:
             abort(404)
-        caching = "private, max-age=600" if made.media_type.startswith("image/") else "no-store"
-        return Response(made.content, mimetype=made.media_type, headers={"Cache-Control": caching})
+        caching = "private, max-age=600" if served.media_type.startswith("image/") else "no-store"
+        return Response(served.content, mimetype=served.media_type, headers={"Cache-Control": caching})
 
     return routes
 
@@ -98,13 +101,13 @@ def _bytes(text: str) -> bytes:
 
 
 class _QuietHandler(WSGIRequestHandler):
-    def log(self, type: str, message: str, *args: Any) -> None:
-        """A log of requests would hold the secret."""
+    def log(self, type: str, message: str, *args: object) -> None:
+        """Log nothing, since a log of requests would hold the secret."""
 
 
 @contextmanager
 def serving(session: Session, port: int = 0) -> Iterator[str]:
-    """Serve on other threads until the block ends. It gives the address. Port 0 is any that is free."""
+    """Serve on other threads until the block ends, and give the block the address. Port 0 is any that is free."""
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:

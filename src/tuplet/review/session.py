@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tuplet.errors import InputError, TupletError
 from tuplet.progress import Progress
+from tuplet.reports.counting import counted
 from tuplet.review.answers_file import Answers, AnswersFile
 
 Json = dict[str, Any]
@@ -15,8 +16,10 @@ Routes = dict[str, Callable[[Json], Json | None]]
 
 
 class Learnt(NamedTuple):
+    """The outcome of pressing Learn."""
+
     summary: str
-    changed: dict[int, Any]  # for each photo or line that changed, what it had before
+    changed: dict[int, Any]  # by number, what the page shows of the change to each photo or line that changed
 
 
 class File(NamedTuple):
@@ -24,69 +27,75 @@ class File(NamedTuple):
     media_type: str
 
 
-class Stage(Progress):
-    """Keeps the stage of the work in hand, for the page. Notes and skipped inputs go to `console`."""
+class LearningProgress(Progress):
+    """Keeps the current stage as text, for the page. Notes and skipped inputs are passed on to `progress`."""
 
-    def __init__(self, console: Progress) -> None:
-        self.text = ""
-        self._console = console
+    def __init__(self, progress: Progress) -> None:
+        self.stage = ""
+        self._progress = progress
 
     def update(self, stage: str, done: int, total: int | None = None) -> None:
-        self.text = f"{stage}: {done:,} of {total:,}" if total else stage
+        self.stage = f"{stage}: {done:,} of {total:,}" if total else stage
 
     def note(self, message: str) -> None:
-        self._console.note(message)
+        self._progress.note(message)
 
     def skip(self, name: str, reason: str) -> None:
-        self._console.skip(name, reason)
+        self._progress.skip(name, reason)
 
 
 class Session(ABC):
-    """The page asks for lists of numbers, each that of a photo or a line, and then for the items that it shows."""
+    """One run of review, over `count` items, which are photos or lines. An item is known by its number.
+
+    The page asks for a list of numbers, and then for just the items that it shows. Requests come on several threads.
+    """
 
     page: str  # the template's name
-    noun: str
+    noun: str  # what an item is called
 
-    def __init__(self, answers: AnswersFile, count: int, console: Progress) -> None:
+    def __init__(self, answers: AnswersFile, count: int, progress: Progress) -> None:
         self.answers = answers
         self.count = count
         self.model_path = model_beside(answers.path)
         self.learnt = Learnt("", {})
         self.fits = 0  # how often the model has changed
-        self._console = console
-        self._learning = threading.Lock()
-        self._stage = Stage(console)
-        self._failure = ""
+        self._learning = threading.Lock()  # held for as long as Learn runs
+        self._learning_progress = LearningProgress(progress)
+        self._failure = ""  # why the last Learn failed, if it did
 
     @abstractmethod
-    def items(self, numbers: list[int]) -> list[Json]: ...
+    def items(self, numbers: list[int]) -> list[Json]:
+        """What the page shows of each of these items."""
 
     @abstractmethod
     def queue(self) -> list[int]:
-        """Unanswered items, those first whose answers would teach most."""
+        """The numbers of unanswered items, in the order of how much their answers would teach."""
 
     @abstractmethod
     def search(self, request: Json) -> Json:
-        """{"numbers": …}, best first."""
+        """A reply whose "numbers" are those of the items that the request describes, the best first."""
 
     @abstractmethod
-    def answer(self, request: Json) -> None: ...
+    def answer(self, request: Json) -> None:
+        """Save the answer that the request gives."""
 
     @abstractmethod
     def refit(self, answers: Answers, progress: Progress) -> Learnt:
         """Learn from the answers, and use that model from now on."""
 
     @abstractmethod
-    def save_model(self) -> None: ...
+    def save_model(self) -> None:
+        """Write the model in use to `model_path`."""
 
     @abstractmethod
     def file(self, name: str) -> File | None:
-        """A picture or an export, which is made when it is asked for. No name is a path."""
+        """The picture or the export called `name`, if there is one. It is made now: no name is a path on disk."""
 
     def prepare(self) -> None:  # noqa: B027, as texts have none
-        """Work that the page need not wait for."""
+        """Do the work that the page need not wait for. It is called once the server has started."""
 
     def settings(self) -> Json:
+        """What the page is told once, as it loads."""
         return {"noun": self.noun, "answers": self.answers.path.name}
 
     def routes(self) -> Routes:
@@ -101,14 +110,15 @@ class Session(ABC):
         }
 
     def state(self) -> Json:
-        """Goes with every reply. Items that were drawn at another `revision` may be out of date."""
+        """What goes with every reply. Items that the page drew at another `revision` may be out of date."""
         is_learning = self._learning.locked()  # read first, so that once it is over, all of its results are here
+        stage = self._learning_progress.stage or "Learning"
         return {
             "revision": f"{self.answers.stamp()} {self.fits}",
             "count": self.count,
             "answered": len(self.answers.read()),
             "undo": self.answers.last_change,
-            "learning": (self._stage.text or "Learning") if is_learning else "",
+            "learning": stage if is_learning else "",
             "fits": self.fits,
             "learnt": self.learnt.summary,
             "changed": len(self.learnt.changed),
@@ -116,6 +126,7 @@ class Session(ABC):
         }
 
     def numbers(self, request: Json) -> list[int]:
+        """The "numbers" of a request, which must be those of items."""
         numbers = request.get("numbers")
         if not (isinstance(numbers, list) and all(type(n) is int and 0 <= n < self.count for n in numbers)):
             raise InputError(f"There is no such {self.noun}.")
@@ -138,23 +149,27 @@ class Session(ABC):
         return {"undone": change.description, "numbers": list(change.before)}
 
     def _learn(self, _: Json) -> None:
+        """Start to learn in the background, unless that is under way."""
         answers = self.answers.read()
         if not answers:
             raise InputError(f"Answer for a {self.noun} first, and there will be something to learn from.")
         if self._learning.acquire(blocking=False):
-            self._stage.text = self._failure = ""
+            self._learning_progress.stage = ""
+            self._failure = ""
             self.learnt = self.learnt._replace(summary="")
             threading.Thread(target=self._refit_and_report, args=[answers], daemon=True).start()
 
     def _refit_and_report(self, answers: Answers) -> None:
+        progress = self._learning_progress
         try:
-            changes, changed = self.refit(answers, self._stage)
-            self.learnt = Learnt(f"Learnt from {counted(len(answers), 'answer')}. {changes}", changed)
+            outcome = self.refit(answers, progress)
+            summary = f"Learnt from {counted(len(answers), 'answer')}. {outcome.summary}"
+            self.learnt = Learnt(summary, outcome.changed)
             self.fits += 1
-            self._stage.text = "Saving the model"  # which for an aligner takes longest, as it learns to parse
+            progress.update("Saving the model", 0)  # which for an aligner takes longest, as it learns to parse
             self.save_model()
-            self.learnt = Learnt(f"{self.learnt.summary} The model is in {self.model_path}.", changed)
-            self._console.note(self.learnt.summary)
+            self.learnt = Learnt(f"{summary} The model is in {self.model_path}.", outcome.changed)
+            progress.note(self.learnt.summary)
         except Exception as error:
             self._failure = f"Learning failed. {error}"
             if not isinstance(error, TupletError | OSError):
@@ -164,11 +179,8 @@ class Session(ABC):
 
 
 def model_beside(answers: Path) -> Path:
+    """Where Learn saves the model that these answers teach."""
     return answers.with_suffix(".safetensors")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def text_of(request: Json, key: str) -> str:

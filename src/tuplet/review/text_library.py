@@ -14,42 +14,42 @@ from tuplet.records.queue import teaching_order
 from tuplet.records.results import Alignment
 from tuplet.records.scenario import Record, RecordTable
 from tuplet.review.answers_file import Answers
-from tuplet.review.finding import WordIndex
+from tuplet.review.word_index import WordIndex
 
 
 class Line(NamedTuple):
-    id: Any
-    line: int
+    id: Any  # of its text
+    line: int  # its position in that text
     text: str
     table: RecordTable
 
 
 class Guesses(NamedTuple):
     alignments: list[Alignment]
-    queue: list[int]  # the lines' numbers, those first whose answers would teach most
+    queue: list[int]  # the lines' numbers, in the order of how much their answers would teach
 
 
-class Texts:
-    """`options` are those of `tuplet.align`."""
+class TextLibrary:
+    """A line's number is its position in `lines`. `options` are those of `tuplet.align`."""
 
     def __init__(
         self, texts: Sequence[Path], records: Path | None, options: Mapping[str, Any], progress: Progress
     ) -> None:
-        self._new_task = partial(one_call.Task, texts[0] if records else texts, records, progress=progress)
+        source = texts[0] if records else texts  # one table of texts, or any number of files of scenarios
+        self._new_task = partial(one_call.Task, source, records, progress=progress)
         self._options = dict(options)
         self._task = self._new_task(**options)
-        self.lines = [
-            Line(scenario.id, line, text, scenario.table)
-            for scenario in self._task.scenarios
-            for line, text in enumerate(scenario.lines)
-        ]
+        self.lines: list[Line] = []
+        for scenario in self._task.scenarios:
+            for position, text in enumerate(scenario.lines):
+                self.lines.append(Line(scenario.id, position, text, scenario.table))
 
     @property
     def has_saved_model(self) -> bool:
         return "model" in self._options
 
     def put_saved_model_aside(self) -> None:
-        """A saved aligner cannot learn more, so answers teach a new one that reads the records as it does."""
+        """Change to a new aligner that reads the records as the saved one does, which cannot learn more."""
         saved = self._task.aligner
         limits = {name: getattr(saved.limits, name) for name in one_call.LIMITS}
         options = self._options | limits
@@ -60,6 +60,7 @@ class Texts:
         self._options = options
 
     def align(self, answers: Answers, progress: Progress) -> Guesses:
+        """Align every line. Unless the aligner is a saved one, it first learns from the texts and the answers."""
         self._task.aligner.progress = progress
         known = [row for rows in answers.values() for row in rows]
         alignments = list(self._task.stream(known, explain=True))
@@ -68,28 +69,37 @@ class Texts:
     def save_model(self, path: Path) -> None:
         self._task.aligner.save(path)
 
-    def record(self, number: int, name: object) -> tuple[Any, Record]:
-        """A record of a line's table: its id as the table has it, and its fields."""
-        line = self.lines[number]
-        row = _rows_by_id(line.table).get(cell_key(name))
-        if row is None:
-            raise InputError(f"text {line.id!r} has no record {name!r}.")
-        return line.table.ids[row], line.table.records[row]
+    def record_id(self, number: int, given: object) -> Any:
+        """The id of a record of a line's table, as the table has it: the page sends "7" for 7."""
+        return self.lines[number].table.ids[self._row(number, given)]
+
+    def record(self, number: int, record_id: object) -> Record:
+        """The fields of a record of a line's table."""
+        return self.lines[number].table.records[self._row(number, record_id)]
 
     def find_records(self, number: int, query: str) -> list[Any]:
         """The ids of the records with these words, in all of a line's table."""
         table = self.lines[number].table
         return [table.ids[row] for row in _index(table).find(query) if table.ids[row] is not None]
 
+    def _row(self, number: int, record_id: object) -> int:
+        line = self.lines[number]
+        row = _rows_by_id(line.table).get(cell_key(record_id))
+        if row is None:
+            raise InputError(f"text {line.id!r} has no record {record_id!r}.")
+        return row
+
 
 @lru_cache(maxsize=8)
 def _rows_by_id(table: RecordTable) -> dict[str, int]:
-    return {cell_key(name): row for row, name in enumerate(table.ids) if name is not None}
+    return {cell_key(record_id): row for row, record_id in enumerate(table.ids) if record_id is not None}
 
 
 @lru_cache(maxsize=8)
 def _index(table: RecordTable) -> WordIndex:
-    def text(name: object, record: Record) -> str:
-        return " ".join([str(name), *(value for _, value in record_pairs(record))])
+    return WordIndex(lambda: map(_searched_text, table.ids, table.records))
 
-    return WordIndex(lambda: map(text, table.ids, table.records))
+
+def _searched_text(record_id: object, record: Record) -> str:
+    values = [value for _, value in record_pairs(record)]
+    return " ".join([str(record_id), *values])

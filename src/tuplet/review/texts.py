@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,169 +11,190 @@ from tuplet.progress import Progress
 from tuplet.records.layouts import alignment_results
 from tuplet.records.page import record_pairs
 from tuplet.records.results import Alignment, Candidate
-from tuplet.results.files import write_results
+from tuplet.reports.counting import counted
+from tuplet.results.files import FORMATS, write_results
 from tuplet.review.answers_file import Answers, AnswersFile, Row
-from tuplet.review.finding import WordIndex
-from tuplet.review.session import File, Json, Learnt, Routes, Session, counted, text_of
-from tuplet.review.text_library import Guesses, Texts
+from tuplet.review.session import File, Json, Learnt, Routes, Session, text_of
+from tuplet.review.text_library import Guesses, Line, TextLibrary
+from tuplet.review.word_index import WordIndex
 
-_OFFERED = 30  # candidates of a line, beside those that it is linked to
-_FOUND = 20  # records, of a search
-_EXPORTS = {
-    "links.csv": "text/csv",
-    "links.jsonl": "application/x-ndjson",
-    "links.parquet": "application/vnd.apache.parquet",
-    "links.html": "application/octet-stream",  # to be saved, and not run at this address
-}
+_MOST_OFFERED = 30  # candidates of a line, beside those that it is linked to
+_MOST_MATCHES = 20  # records that a search shows
+_EXPORTS = {f"links{suffix}": format for suffix, format in FORMATS.items()}  # by file name
+
+LineKey = tuple[str, str]  # how an answer names a line: the `cell_key` of its text's id, and of its position there
 
 
 class TextSession(Session):
+    """An answer that is *settled* has all of a line's links. Any other adds to the model's, as in `align --known`."""
+
     page = "review_texts.html"
     noun = "line"
 
-    def __init__(self, texts: Texts, answers: Path, console: Progress) -> None:
-        self.texts = texts
-        self._numbers: dict[tuple[str, str], int] = {}
-        for number, line in enumerate(texts.lines):
-            if self._numbers.setdefault((cell_key(line.id), str(line.line)), number) != number:
-                raise InputError(f"Two texts have the id {line.id!r}, so their answers could not be told apart.")
-        self._index = WordIndex(lambda: (f"{line.id} {line.text}" for line in texts.lines))
-        super().__init__(AnswersFile(answers, self._number_of), len(texts.lines), console)
+    def __init__(self, library: TextLibrary, answers: Path, progress: Progress) -> None:
+        self.library = library
+        self._numbers = _numbers_by_key(library.lines)
+        self._index = WordIndex(lambda: (f"{line.id} {line.text}" for line in library.lines))
+        super().__init__(AnswersFile(answers, self._number_of), len(library.lines), progress)
         answers_so_far = self.answers.read()
-        self._guesses = texts.align({}, console)
-        if answers_so_far and not texts.has_saved_model:
-            self._adopt(texts.align(answers_so_far, console), answers_so_far)
+        self._guesses = library.align({}, progress)
+        if answers_so_far and not library.has_saved_model:
+            self._adopt(library.align(answers_so_far, progress), answers_so_far)
+
+    def settings(self) -> Json:
+        return super().settings() | {"exports": {format.name: name for name, format in _EXPORTS.items()}}
+
+    def routes(self) -> Routes:
+        return super().routes() | {"records": self._find_records}
 
     def items(self, numbers: list[int]) -> list[Json]:
-        answers, items = self.answers.read(), []
-        for number in numbers:
-            guess = self._guesses.alignments[number]
-            aligned = self._aligned(number, answers)
-            offered = {str(candidate["id"]): candidate for candidate in guess["candidates"][:_OFFERED]}
-            before = self.learnt.changed.get(number)
-            items.append({
-                "number": number,
-                "id": str(guess["id"]),
-                "line": guess["line"],
-                "text": guess["text"],
-                "answered": _is_settled(answers.get(number, [])),
-                "aligned": list(map(str, aligned)),
-                "before": None if before is None else list(map(str, before)),
-                "candidates": [
-                    *map(_shown, offered.values()),
-                    *(self._offer(number, name) for name in aligned if str(name) not in offered),
-                ],
-            })  # fmt: skip
-        return items
+        answers = self.answers.read()
+        return [self._item(number, answers.get(number, [])) for number in numbers]
 
     def queue(self) -> list[int]:
         answers = self.answers.read()
         return [number for number in self._guesses.queue if not _is_settled(answers.get(number, []))]
 
     def search(self, request: Json) -> Json:
-        return {"numbers": list(self._index.find(text_of(request, "search")))}
-
-    def routes(self) -> Routes:
-        return super().routes() | {"records": self._find_records}
+        return {"numbers": self._index.find(text_of(request, "search"))}
 
     def answer(self, request: Json) -> None:
-        numbers, names = self.numbers(request), request.get("aligned")
-        if len(numbers) != 1 or not (names is None or isinstance(names, list)):
+        """Settle one line with the records whose ids are "aligned", or clear its answer if that is None."""
+        numbers = self.numbers(request)
+        given = request.get("aligned")
+        if len(numbers) != 1 or not (given is None or isinstance(given, list)):
             raise InputError("An answer is for one line, and lists its records.")
-        line = self.texts.lines[numbers[0]]
-        subject = f"Text {line.id}" + (f", line {line.line}" if line.line else "")
-        if names is None:
-            self.answers.change(numbers, lambda *_: [], f"{subject}: cleared the answer")
-            return
-        aligned = list(dict.fromkeys(self.texts.record(numbers[0], name)[0] for name in names))
-        row = {"id": line.id, "line": line.line, "text": line.text, "aligned": aligned, "settled": True}
-        verdict = ", ".join(f"#{name}" for name in aligned) or "no record"
-        self.answers.change(numbers, lambda *_: [row], f"{subject}: {verdict}")
+        [number] = numbers
+        line = self.library.lines[number]
+        if given is None:
+            rows = []
+            verdict = "cleared the answer"
+        else:
+            aligned = list(dict.fromkeys(self.library.record_id(number, record_id) for record_id in given))
+            rows = [{"id": line.id, "line": line.line, "text": line.text, "aligned": aligned, "settled": True}]
+            verdict = ", ".join(f"#{record_id}" for record_id in aligned) or "no record"
+        subject = f"Text {line.id}, line {line.line}" if line.line else f"Text {line.id}"
+        self.answers.change(numbers, lambda *_: rows, f"{subject}: {verdict}")
 
     def refit(self, answers: Answers, progress: Progress) -> Learnt:
-        before = self._guesses.alignments
         remark = ""
-        if self.texts.has_saved_model:
-            self.texts.put_saved_model_aside()
+        if self.library.has_saved_model:
+            self.library.put_saved_model_aside()
             remark = "A saved aligner cannot learn more, so this is a new one, from these texts. "
-        guesses = self.texts.align(answers, progress)
-        changed = {
-            number: old["aligned"]
-            for number, (old, new) in enumerate(zip(before, guesses.alignments, strict=True))
-            if number not in answers and set(old["aligned"]) != set(new["aligned"])
-        }
+        guesses = self.library.align(answers, progress)
+        changed = {}
+        for number, (old, new) in enumerate(zip(self._guesses.alignments, guesses.alignments, strict=True)):
+            if number not in answers and set(old["aligned"]) != set(new["aligned"]):
+                changed[number] = old["aligned"]
         self._adopt(guesses, answers)
         others = counted(self.count - len(answers), "other line")
         return Learnt(f"{remark}Of the {others}, {len(changed):,} changed.", changed)
 
     def save_model(self) -> None:
-        self.texts.save_model(self.model_path)
+        self.library.save_model(self.model_path)
 
     def file(self, name: str) -> File | None:
         """The results, as `align` writes them, with every answer obeyed."""
         if name not in _EXPORTS:
             return None
-        results = alignment_results(self._results())
+        results = alignment_results(self._alignments())
         with tempfile.TemporaryDirectory() as folder:
-            write_results(results, results.layout, Path(folder, name))
-            return File(Path(folder, name).read_bytes(), _EXPORTS[name])
+            path = Path(folder, name)
+            write_results(results, results.layout, path)
+            return File(path.read_bytes(), _EXPORTS[name].media_type)
 
     def _adopt(self, guesses: Guesses, answers: Answers) -> None:
-        """An answered line keeps the guess that it had, which comes back if the answer is undone."""
+        """Use new guesses. An answered line keeps the guess that it had, which comes back if the answer is undone."""
         for number in answers:
             guesses.alignments[number] = self._guesses.alignments[number]
         self._guesses = guesses
 
-    def _results(self) -> Iterator[Alignment]:
+    def _item(self, number: int, rows: list[Row]) -> Json:
+        guess = self._guesses.alignments[number]
+        aligned = self._aligned(number, rows)
+        offered = {str(candidate["id"]): _shown(candidate) for candidate in guess["candidates"][:_MOST_OFFERED]}
+        for record_id in aligned:
+            if str(record_id) not in offered:
+                offered[str(record_id)] = self._shown_record(number, record_id)
+        before = self.learnt.changed.get(number)
+        return {
+            "number": number,
+            "id": str(guess["id"]),
+            "line": guess["line"],
+            "text": guess["text"],
+            "answered": _is_settled(rows),
+            "aligned": list(map(str, aligned)),
+            "before": None if before is None else list(map(str, before)),
+            "candidates": list(offered.values()),
+        }
+
+    def _aligned(self, number: int, rows: list[Row]) -> list[Any]:
+        """The ids of the records that a line is linked to, given the rows of its answer."""
+        aligned = [self.library.record_id(number, given) for row in rows for given in row["aligned"]]
+        if not _is_settled(rows):
+            aligned += self._guesses.alignments[number]["aligned"]
+        return list(dict.fromkeys(aligned))
+
+    def _alignments(self) -> Iterator[Alignment]:
         answers = self.answers.read()
         for number, guess in enumerate(self._guesses.alignments):
-            if number not in answers:
-                yield guess
-                continue
-            aligned, settled = self._aligned(number, answers), _is_settled(answers[number])
-            linked = [
-                Candidate(id=name, probability=1.0, record=self.texts.record(number, name)[1]) for name in aligned
-            ]
-            others = [candidate for candidate in guess["candidates"] if candidate["id"] not in aligned]
-            if settled:
-                others = [Candidate(id=other["id"], probability=0.0, record=other["record"]) for other in others]
-            yield guess | {"aligned": aligned, "candidates": linked + others}
+            yield self._obeying(number, guess, answers[number]) if number in answers else guess
 
-    def _aligned(self, number: int, answers: Answers) -> list[Any]:
-        """A row that is not settled only adds to the model's links, as in `align --known`."""
-        rows = answers.get(number, [])
-        confirmed = [self.texts.record(number, name)[0] for row in rows for name in row["aligned"]]
-        guessed = [] if _is_settled(rows) else self._guesses.alignments[number]["aligned"]
-        return list(dict.fromkeys([*confirmed, *guessed]))
+    def _obeying(self, number: int, guess: Alignment, rows: list[Row]) -> Alignment:
+        """The guess with the line's links at probability 1 and, if it is settled, its other candidates at 0."""
+        aligned = self._aligned(number, rows)
+        linked = [
+            Candidate(id=record_id, probability=1.0, record=self.library.record(number, record_id))
+            for record_id in aligned
+        ]
+        others = [candidate for candidate in guess["candidates"] if candidate["id"] not in aligned]
+        if _is_settled(rows):
+            others = [Candidate(id=other["id"], probability=0.0, record=other["record"]) for other in others]
+        return guess | {"aligned": aligned, "candidates": linked + others}
 
     def _find_records(self, request: Json) -> Json:
-        found = [
-            self._offer(number, name)
-            for number in self.numbers(request)[:1]
-            for name in islice(self.texts.find_records(number, text_of(request, "search")), _FOUND)
-        ]
-        return {"candidates": found}
+        """The records with the words of the "search", in the table of the request's line."""
+        numbers = self.numbers(request)
+        if not numbers:
+            return {"candidates": []}
+        matches = self.library.find_records(numbers[0], text_of(request, "search"))
+        return {"candidates": [self._shown_record(numbers[0], record_id) for record_id in matches[:_MOST_MATCHES]]}
 
-    def _offer(self, number: int, name: Any) -> Json:
-        """Any record of the line's table, with its probability if it has one."""
+    def _shown_record(self, number: int, record_id: object) -> Json:
+        """Any record of a line's table, as the page takes it. Only a candidate has a probability."""
         for candidate in self._guesses.alignments[number]["candidates"]:
-            if candidate["id"] == name:
+            if candidate["id"] == record_id:
                 return _shown(candidate)
-        record = self.texts.record(number, name)[1]
-        return {"id": str(name), "probability": None, "record": record_pairs(record), "words": []}
+        record = self.library.record(number, record_id)
+        return {"id": str(record_id), "probability": None, "record": record_pairs(record), "words": []}
 
     def _number_of(self, row: Row) -> int:
+        """The number of the line that a row of the answers is about. A row that fits no line is refused."""
         if "id" not in row or not isinstance(row.get("aligned"), list):
             raise InputError('an answer for a line needs its "id", and a list "aligned".')
-        number = self._numbers.get((cell_key(row["id"]), cell_key(row.get("line") or 0)))
-        if number is None or row.get("text", self.texts.lines[number].text) != self.texts.lines[number].text:
+        number = self._numbers.get(_line_key(row["id"], row.get("line") or 0))
+        if number is None or ("text" in row and row["text"] != self.library.lines[number].text):
             raise InputError(
                 f"text {row['id']!r} is not the one that this answer was given for.\n"
                 "Use the same inputs and --id as then, or start another file with --answers."
             )
-        for name in row["aligned"]:
-            self.texts.record(number, name)
+        for given in row["aligned"]:
+            self.library.record_id(number, given)  # which refuses a record that is not there
         return number
+
+
+def _line_key(text_id: object, position: object) -> LineKey:
+    return cell_key(text_id), cell_key(position)
+
+
+def _numbers_by_key(lines: list[Line]) -> dict[LineKey, int]:
+    numbers: dict[LineKey, int] = {}
+    for number, line in enumerate(lines):
+        key = _line_key(line.id, line.line)
+        if key in numbers:
+            raise InputError(f"Two texts have the id {line.id!r}, so their answers could not be told apart.")
+        numbers[key] = number
+    return numbers
 
 
 def _is_settled(rows: list[Row]) -> bool:
@@ -182,6 +202,7 @@ def _is_settled(rows: list[Row]) -> bool:
 
 
 def _shown(candidate: Candidate) -> Json:
+    """A candidate as the page takes it."""
     return {
         "id": str(candidate["id"]),
         "probability": candidate["probability"],

@@ -12,25 +12,30 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 class WordIndex:
-    """`texts` is called at the first search."""
+    """Finds texts by their words, whatever their case and accents. `texts` is not called until the first search."""
 
     def __init__(self, texts: Callable[[], Iterable[str]]) -> None:
         self._texts = texts
 
     @cached_property
     def _padded(self) -> list[str]:
+        """Each text with a space on both sides of every word, so that a whole word is found as a substring."""
         return [f" {' '.join(_words(text))} " for text in self._texts()]
 
     def find(self, query: str) -> list[int]:
-        """The texts with every word of the query, singular or plural. Only if none has are their starts tried."""
-        words = _words(query)
-        whole = [[f" {form} " for form in _forms(word)] for word in words]
-        starts = [[f" {word}"] for word in words]
-        return self._having(whole) or self._having(starts)
+        """The numbers of the texts that have every word of the query, singular or plural.
 
-    def _having(self, wanted: list[list[str]]) -> list[int]:
+        If there are none, the query's words are tried as the starts of words, since the user may still be typing.
+        """
+        words = _words(query)
+        whole_words = [_padded_forms(word) for word in words]
+        starts = [[f" {word}"] for word in words]
+        return self._having(whole_words) or self._having(starts)
+
+    def _having(self, forms_by_word: list[list[str]]) -> list[int]:
+        """The numbers of the texts that have some form of every word."""
         numbers = list(range(len(self._padded)))
-        for forms in wanted:
+        for forms in forms_by_word:
             search = re.compile("|".join(map(re.escape, forms))).search
             numbers = [number for number in numbers if search(self._padded[number])]
         return numbers
@@ -40,7 +45,8 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(_ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold())
 
 
-def _forms(word: str) -> set[str]:
-    if len(word) < 3 or not word.isalpha():
-        return {word}
-    return {word, f"{word}s", f"{word}es", word.removesuffix("s"), word.removesuffix("es")}
+def _padded_forms(word: str) -> list[str]:
+    forms = {word}
+    if len(word) >= 3 and word.isalpha():
+        forms |= {f"{word}s", f"{word}es", word.removesuffix("s"), word.removesuffix("es")}
+    return [f" {form} " for form in forms]
