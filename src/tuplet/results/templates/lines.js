@@ -6,37 +6,51 @@ function colour(candidate, chosen) {
   return candidate.chosen ? `--mark: var(--mark${chosen.indexOf(candidate) % 3})` : "--mark: var(--wash)";
 }
 
-/** The text, with the words that speak for these candidates marked. */
+/** The parts of the text, with the words that speak for these candidates marked. Of two spans that overlap, the first wins. */
 function marked(text, candidates, chosen) {
   const letters = [...text]; // the spans count code points
-  const spans = candidates.flatMap((candidate) => candidate.words.map((span) => [...span, candidate])).sort((a, b) => a[0] - b[0]);
+  const between = (start, end) => letters.slice(start, end).join("");
+  const spans = candidates.flatMap((candidate) => candidate.words.map(([start, end]) => ({ start, end, candidate })));
+  spans.sort((a, b) => a.start - b.start);
   const parts = [];
   let done = 0;
-  for (const [start, end, candidate] of spans) {
+  for (const { start, end, candidate } of spans) {
     if (start < done) continue;
-    parts.push(letters.slice(done, start).join(""), make("mark", { style: colour(candidate, chosen) }, letters.slice(start, end).join("")));
+    parts.push(between(done, start));
+    parts.push(make("mark", { style: colour(candidate, chosen) }, between(start, end)));
     done = end;
   }
-  return [...parts, letters.slice(done).join("")];
+  parts.push(between(done, letters.length));
+  return parts;
 }
 
-/** A candidate's row. While it has the pointer or the focus, `paragraph` marks its words alone. */
+/** A record's filled fields, and its id. */
+function recordOf(candidate) {
+  const pair = ([field, value]) =>
+    make("span", { className: "pair" }, make("span", { className: "quiet" }, field + " "), make("bdi", {}, value));
+  const filled = candidate.record.filter(([, value]) => value !== "");
+  const id = make("span", { className: "pair quiet" }, "#" + candidate.id);
+  return make("span", { className: "record" }, filled.map(pair), id);
+}
+
+/** A candidate's row, which starts with `before`. While it has the pointer or the focus, `paragraph` marks its words alone. */
 function candidateRow(candidate, chosen, text, paragraph, ...before) {
-  const markOwn = () => candidate.words.length && paragraph.replaceChildren(...marked(text, [candidate], chosen));
+  const markOwn = () => {
+    if (candidate.words.length) paragraph.replaceChildren(...marked(text, [candidate], chosen));
+  };
   const markChosen = () => paragraph.replaceChildren(...marked(text, chosen, chosen));
-  const pairs = candidate.record.filter(([, value]) => value !== "").map(([field, value]) =>
-    make("span", { className: "pair" }, make("span", { className: "quiet" }, field + " "), make("bdi", {}, value)));
-  return make("div", {
-    className: "row candidate" + (candidate.chosen ? " chosen" : ""),
+  const properties = {
+    className: candidate.chosen ? "row candidate chosen" : "row candidate",
     style: candidate.chosen ? colour(candidate, chosen) : "",
     tabIndex: 0,
     onmouseenter: markOwn,
     onfocus: markOwn,
     onmouseleave: markChosen,
     onblur: markChosen,
-  }, before, make("span", { className: "tick good" }, candidate.chosen && "✓"),
-  make("span", { className: "record" }, pairs, make("span", { className: "pair quiet" }, "#" + candidate.id)),
-  candidate.probability !== null && bar(candidate.probability));
+  };
+  const tick = make("span", { className: "tick good" }, candidate.chosen && "✓");
+  const probability = candidate.probability !== null && bar(candidate.probability);
+  return make("div", properties, before, tick, recordOf(candidate), probability);
 }
 
 const lineName = (line) => `Text ${line.id}` + (line.line ? `, line ${line.line}` : "");

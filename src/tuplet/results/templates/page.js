@@ -11,7 +11,7 @@ function percent(probability) {
   return Math.round(100 * probability) + "%";
 }
 
-/** An element. Strings among its children become text, and never markup. */
+/** An element. A string among its children becomes text, never markup, and a false or empty child is left out. */
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children.flat().filter(Boolean));
@@ -25,7 +25,8 @@ function bar(probability) {
 }
 
 function showCount(shown, total, noun) {
-  byId("count").textContent = (shown < total ? `${figure(shown)} of ` : "") + counted(total, noun);
+  const all = counted(total, noun);
+  byId("count").textContent = shown < total ? `${figure(shown)} of ${all}` : all;
 }
 
 /** Runs the action named by a key, unless the key is text for a box or the browser's own. */
@@ -52,18 +53,24 @@ const view = {
   get(name) {
     return this.values.get(name) ?? "";
   },
-  /** With `replace`, Back passes over this change. */
+  /** Each change is a string or a list of them, and "" removes the name. With `replace`, Back passes over this change. */
   set(changes, { replace = false } = {}) {
     const before = this.values.toString();
     for (const [name, value] of Object.entries(changes)) {
       this.values.delete(name);
-      for (const one of [value].flat()) if (one !== "") this.values.append(name, one);
+      const texts = [value].flat().filter((text) => text !== "");
+      for (const text of texts) this.values.append(name, text);
     }
     this.values.sort();
     const after = this.values.toString();
-    if (after !== before && location.protocol !== "about:") history[replace ? "replaceState" : "pushState"](null, "", "#" + after);
+    const hasAddress = location.protocol !== "about:";
+    if (hasAddress && after !== before) {
+      if (replace) history.replaceState(null, "", "#" + after);
+      else history.pushState(null, "", "#" + after);
+    }
     return this.announce();
   },
+  /** Calls `listener` now, and after every change. */
   follow(listener) {
     this.listeners.push(listener);
     listener();

@@ -3,19 +3,34 @@
 
 const fileName = (photo) => photo.image.split("/").pop();
 
-/** The two lines under a picture: its labels, and its name. */
-function caption(photo, badge = photo.uncertain && make("span", { className: "warn" }, "uncertain")) {
-  const labels = Object.values(photo.labels ?? {}).map((some) => some.join(", ")).filter(Boolean).join(" · ");
-  return make("figcaption", {},
-    photo.labels && make("div", { className: labels ? "labels" : "labels quiet", title: labels, dir: "auto" }, labels || "No label"),
-    make("div", { className: "row quiet" }, make("span", { className: "name", title: photo.image }, fileName(photo)),
-      badge, photo.probability !== undefined && bar(photo.probability)));
+/** The two lines under a picture: its labels, and its name beside a `badge`. With no badge, it says if the photo is uncertain. */
+function caption(photo, badge) {
+  badge ??= photo.uncertain && make("span", { className: "warn" }, "uncertain");
+  const name = make("span", { className: "name", title: photo.image }, fileName(photo));
+  const probability = photo.probability !== undefined && bar(photo.probability);
+  const nameRow = make("div", { className: "row quiet" }, name, badge, probability);
+  return make("figcaption", {}, photo.labels && labelsRow(photo.labels), nameRow);
 }
 
-/** Only the cells near the screen exist, so any number scroll alike. `fill(cell, place)` draws one. */
+function labelsRow(labelsByField) {
+  const byField = Object.values(labelsByField).map((labels) => labels.join(", "));
+  const text = byField.filter(Boolean).join(" · ");
+  return make("div", { className: text ? "labels" : "labels quiet", title: text, dir: "auto" }, text || "No label");
+}
+
+/**
+ * A grid in which only the cells near the screen exist, so that any number of them scroll alike.
+ * A place is a cell's position. `fill(cell, place)` draws one, and `open(place, event)` follows a click or Enter.
+ */
 class Grid {
   constructor(container, fill, open) {
-    Object.assign(this, { container, fill, open, length: 0, cells: new Map() });
+    this.container = container;
+    this.fill = fill;
+    this.open = open;
+    this.length = 0;
+    this.cells = new Map(); // by place
+    this.across = 1; // cells in a row
+    this.pitch = 1; // pixels from one row to the next
     addEventListener("scroll", () => this.layOut(), { passive: true });
     addEventListener("resize", () => this.layOut());
     const step = (by) => this.focus(this.focused() < 0 ? this.firstOnScreen() : this.focused() + by);
@@ -46,15 +61,20 @@ class Grid {
     this.cells.forEach(this.fill);
   }
 
+  /** The place that has the focus, or -1. */
   focused() {
-    return [...this.cells].find(([, cell]) => cell.contains(document.activeElement))?.[0] ?? -1;
+    for (const [place, cell] of this.cells) {
+      if (cell.contains(document.activeElement)) return place;
+    }
+    return -1;
   }
 
   focus(wanted) {
     if (!this.length) return;
     const place = clamped(wanted, 0, this.length - 1);
     if (!this.cells.has(place)) {
-      scrollBy(0, this.container.getBoundingClientRect().top + Math.floor(place / this.across) * this.pitch - innerHeight / 3);
+      const rowTop = this.container.getBoundingClientRect().top + Math.floor(place / this.across) * this.pitch;
+      scrollBy(0, rowTop - innerHeight / 3);
       this.layOut();
     }
     this.cells.get(place)?.focus({ preventScroll: true });
@@ -65,6 +85,7 @@ class Grid {
     return Math.max(0, Math.ceil(-this.container.getBoundingClientRect().top / this.pitch)) * this.across;
   }
 
+  /** Gives the grid its full height, and keeps the cells from two rows above the screen to two below. */
   layOut() {
     const style = getComputedStyle(this.container);
     this.across = style.gridTemplateColumns.split(" ").length;
@@ -76,6 +97,10 @@ class Grid {
     const start = firstRow * this.across;
     const end = Math.min(this.length, (Math.ceil((above + innerHeight) / this.pitch) + 2) * this.across);
     this.container.style.paddingTop = firstRow * this.pitch + "px";
+    this.keepCells(start, end);
+  }
+
+  keepCells(start, end) {
     for (const [place, cell] of this.cells) {
       if (place >= start && place < end) continue;
       cell.remove();
@@ -115,7 +140,9 @@ class Viewer {
     byId("place").textContent = place < 0 ? "" : `${figure(place + 1)} of ${figure(length)}`;
     if (!this.dialog.open) this.dialog.showModal();
     if (this.image === photo.image) return;
-    Object.assign(this, { image: photo.image, fullSize, best: -1 });
+    this.image = photo.image;
+    this.fullSize = fullSize;
+    this.best = -1; // the rank of the source on show
     this.stage.classList.remove("zoomed");
     this.stage.replaceChildren(make("span", {}, sources.length ? "" : "No picture"));
     sources.forEach((source, rank) => this.load(source, rank));
@@ -131,11 +158,14 @@ class Viewer {
       this.stage.replaceChildren(picture);
       this.centre();
     };
-    picture.onerror = () => this.image === wanted && this.best < 0 && this.stage.replaceChildren(make("span", {}, "No picture"));
+    picture.onerror = () => {
+      if (this.image === wanted && this.best < 0) this.stage.replaceChildren(make("span", {}, "No picture"));
+    };
   }
 
   zoom() {
-    if (this.stage.classList.toggle("zoomed") && this.fullSize) this.load(this.fullSize, Infinity);
+    const isZoomed = this.stage.classList.toggle("zoomed");
+    if (isZoomed && this.fullSize) this.load(this.fullSize, Infinity);
     this.centre();
   }
 

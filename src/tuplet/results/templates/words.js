@@ -4,6 +4,7 @@ const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Th
 const IRREGULAR = [["man", "men"], ["woman", "women"], ["child", "children"], ["person", "people"], ["mouse", "mice"],
   ["goose", "geese"], ["foot", "feet"], ["tooth", "teeth"], ["lie", "lying"]];
 
+/** The plural, the -ing form and the past of a word, by the regular rules of English. */
 function inflections(word) {
   if (!/^[a-z]{3,}$/.test(word)) return [];
   const plural = word.replace(/([^aeiou])y$/, "$1ie").replace(/(s|x|z|ch|sh)$/, "$1e") + "s";
@@ -12,6 +13,7 @@ function inflections(word) {
   return [plural, word.replace(/fe?$/, "ves"), stem + "ing", stem + "ed"];
 }
 
+/** The word, any lemma of which it could be an inflection, and all of their inflections. */
 function forms(word) {
   const stems = [1, 2, 3, 4].map((length) => word.slice(0, -length));
   const bases = stems.flatMap((stem) => [stem, stem + "e", stem + "y", stem + "f", stem + "fe"]);
@@ -32,21 +34,33 @@ function matcher(query) {
   return (text) => patterns.every((pattern) => pattern.test(text));
 }
 
-/** Where a search finds nothing, says so, and offers the words of these folded texts that its last word begins. */
-function showNothingFound(isEmpty, texts, box = byId("search"), note = byId("nothing")) {
+/** The first few words of these folded texts that go on from `start`. */
+function completions(start, texts) {
+  const MOST = 6;
+  const longer = new Set();
+  for (const text of texts) {
+    if (longer.size >= MOST) break;
+    if (!text.includes(start)) continue;
+    for (const word of text.match(/[\p{L}\p{N}]+/gu) ?? []) {
+      if (word.startsWith(start) && word !== start) longer.add(word);
+    }
+  }
+  return [...longer].slice(0, MOST);
+}
+
+/** If a search of these folded texts finds nothing, says so, and offers to complete its last word. */
+function showNothingFound(isEmpty, texts) {
+  const box = byId("search");
+  const note = byId("nothing");
   note.hidden = !isEmpty;
   if (!isEmpty) return;
   const words = wordsOf(box.value);
-  const start = words.pop();
-  const longer = new Set();
-  for (const text of start ? texts : []) {
-    if (longer.size >= 6) break;
-    if (!text.includes(start)) continue;
-    for (const word of text.match(/[\p{L}\p{N}]+/gu) ?? []) if (word.startsWith(start) && word !== start) longer.add(word);
-  }
-  const offer = (word) => make("button", { className: "link", onclick: () => {
+  const last = words.pop();
+  const offered = last ? completions(last, texts) : [];
+  const searchFor = (word) => {
     box.value = [...words, word].join(" ");
     box.dispatchEvent(new Event("input"));
-  } }, word);
-  note.replaceChildren("Nothing matches.", longer.size ? " Try" : "", ...[...longer].slice(0, 6).map(offer));
+  };
+  const buttons = offered.map((word) => make("button", { className: "link", onclick: () => searchFor(word) }, word));
+  note.replaceChildren("Nothing matches.", buttons.length ? " Try" : "", ...buttons);
 }

@@ -2,7 +2,7 @@
 const settings = stored("settings");
 let state = { revision: null, fits: null };
 
-/** Set by each half. `stale` redraws the items, `undone` shows those whose answer was taken back. */
+/** Set by each half. `stale` redraws the items, `undone` shows those whose answer was taken back, and `polled` follows each poll. */
 const hooks = { stale() {}, undone() {}, polled() {} };
 
 function say(text, kind = "") {
@@ -10,9 +10,10 @@ function say(text, kind = "") {
 }
 
 const STOPPED = "Tuplet has stopped, so nothing more can be saved. Run tuplet review again, and use its new address.";
-let sent = 0;
-let latestHeard = 0;
+let sent = 0; // calls
+let latestHeard = 0; // the turn of the latest call that has had its reply
 
+/** Calls one of the session's routes, and shows the state that comes with its reply. */
 async function call(name, request = {}) {
   const turn = ++sent;
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request) };
@@ -30,9 +31,14 @@ const complain = (error) => say(error.message, "bad");
 
 let lastAction = Promise.resolve();
 /** Makes a handler that waits for those before it, so that keys pressed quickly each act on what the last one left. */
-const inTurn = (action) => (...given) => (lastAction = lastAction.then(() => action(...given)).catch(complain));
+function inTurn(action) {
+  return (...given) => {
+    lastAction = lastAction.then(() => action(...given)).catch(complain);
+    return lastAction;
+  };
+}
 
-/** The reply comes only once the answer is on disk. */
+/** Sends an answer, and says that it is saved. The reply comes only once it is on disk. */
 async function save(answer) {
   const before = state.revision;
   const reply = await call("answer", answer).catch((error) => Promise.reject(new Error("Not saved. " + error.message)));
@@ -75,7 +81,7 @@ const list = { key: null, numbers: [], probabilities: [] };
 const isSearch = () => view.apartFrom("list", "at") !== "";
 const listName = () => (isSearch() ? "search" : view.get("list") || settings.firstList);
 
-/** Whether the list is a new one. */
+/** Fetches the list that the view names, unless it is in hand, and says whether it is a new one. */
 async function loadList(request = {}) {
   for (const tab of document.querySelectorAll("nav button")) tab.ariaPressed = tab.value === listName();
   const key = view.apartFrom("at");
@@ -83,23 +89,29 @@ async function loadList(request = {}) {
   list.key = key;
   document.body.ariaBusy = true;
   const reply = call("list", { ...Object.fromEntries(view.values), ...request, list: listName() });
-  list.loading = reply.catch((error) => ({ numbers: [], error: error.message })).then((found) => {
-    if (key !== list.key) return false;
-    Object.assign(list, { probabilities: [], error: "", asked: "" }, found);
-    if (listName() === "queue" && view.get("at")) { // a new queue goes on from what is open
-      const open = Number(view.get("at"));
-      list.numbers = [open, ...list.numbers.filter((number) => number !== open)];
-    }
-    document.body.ariaBusy = false;
+  list.loading = reply.catch((error) => ({ numbers: [], error: error.message })).then((fetched) => {
+    if (key !== list.key) return false; // the view has moved on
+    adoptList(fetched);
     return true;
   });
   return list.loading;
 }
 
+function adoptList(fetched) {
+  Object.assign(list, { probabilities: [], error: "", asked: "" }, fetched);
+  if (listName() === "queue" && view.get("at")) { // a new queue goes on from what is open
+    const open = Number(view.get("at"));
+    list.numbers = [open, ...list.numbers.filter((number) => number !== open)];
+  }
+  document.body.ariaBusy = false;
+}
+
 /** Go to a list or a search, leaving all of the present view behind. */
 function go(values) {
   list.key = null;
-  return view.set({ ...Object.fromEntries([...view.values.keys()].map((name) => [name, ""])), ...values });
+  const cleared = {};
+  for (const name of view.values.keys()) cleared[name] = "";
+  return view.set({ ...cleared, ...values });
 }
 
 const undo = inTurn(async () => {
@@ -119,7 +131,10 @@ byId("see-changes").onclick = () => go({ list: "changed" });
 byId("dismiss").onclick = () => (byId("learnt").hidden = true);
 onKeys(window, { u: undo, l: learn, "?": byId("help").onclick }, () => !byId("keys").open);
 // A clicked button gives the keys back, or Enter would press it again where it should accept.
-addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+addEventListener("click", (event) => {
+  const isByPointer = event.detail > 0;
+  if (isByPointer) event.target.closest("button")?.blur();
+});
 
 /** Notices what other tabs and the background work have changed. */
 async function poll() {
@@ -130,6 +145,7 @@ async function poll() {
   } catch (error) {
     complain(error);
   }
-  setTimeout(poll, state.learning || state.read < state.count ? 250 : 1000);
+  const isBusy = state.learning || state.read < state.count;
+  setTimeout(poll, isBusy ? 250 : 1000);
 }
 say(`Answers are saved in ${settings.answers}.`);

@@ -5,22 +5,27 @@ const selection = new Set();
 let lastSelected = 0; // its place in the list
 
 const pictureOf = (number, size) => `files/${number}-${size}.jpg`;
-const datalists = new Map(settings.fields.map((field, place) => {
+
+const datalists = new Map(); // by field, the id of the list that completes its labels
+settings.fields.forEach((field, place) => {
+  const id = "labels" + place;
   const options = settings.vocabulary[field].map((value) => make("option", { value }));
-  document.body.append(make("datalist", { id: "labels" + place }, options));
-  return [field, "labels" + place];
-}));
+  document.body.append(make("datalist", { id }, options));
+  datalists.set(field, id);
+});
 
 function isStale(number) {
   const photo = photos.get(number);
   return !photo || photo.revision !== state.revision || (photo.pending && number < state.read);
 }
 
+/** Fetches those of the photos that are out of date, and says whether there were any. */
 async function fetchPhotos(wanted) {
   const numbers = [...new Set(wanted)].filter((number) => number !== undefined && isStale(number));
   if (!numbers.length) return false;
   const { revision } = state;
-  for (const photo of (await call("items", { numbers })).items) photos.set(photo.number, { ...photo, revision });
+  const { items } = await call("items", { numbers });
+  for (const photo of items) photos.set(photo.number, { ...photo, revision });
   return true;
 }
 
@@ -45,18 +50,23 @@ function fillCell(cell, place) {
   }
   const photo = photos.get(number);
   if (!photo) return;
-  if (!cell.firstChild.src && !photo.error) cell.firstChild.src = pictureOf(number, "small");
-  const change = listName() === "changed" && photo.change;
-  cell.lastChild.replaceChildren(change ? make("div", { className: "change name", title: change }, change) : "",
-    caption({ ...photo, probability: list.probabilities[place] }, badge(photo)));
+  const [picture, , text] = cell.children;
+  if (!picture.src && !photo.error) picture.src = pictureOf(number, "small");
+  text.replaceChildren(caption({ ...photo, probability: list.probabilities[place] }, badge(photo)));
+  if (listName() === "changed" && photo.change) {
+    text.prepend(make("div", { className: "change name", title: photo.change }, photo.change));
+  }
 }
 
-const grid = new Grid(byId("grid"), fillCell, (place, event) => {
-  const selecting = event && (event.target.closest(".pick") || event.shiftKey || event.ctrlKey || event.metaKey);
-  if (selecting) return select(place, event.shiftKey);
+/** A click on a cell's box, or with a modifier key, selects the photo. Any other click, or Enter, opens it. */
+function selectOrOpen(place, event) {
+  const isSelecting = event && (event.target.closest(".pick") || event.shiftKey || event.ctrlKey || event.metaKey);
+  if (isSelecting) return select(place, event.shiftKey);
   viewer.dialog.showModal(); // at once, so that the next key is the viewer's
   inTurn(() => view.set({ at: list.numbers[place] }))();
-});
+}
+
+const grid = new Grid(byId("grid"), fillCell, selectOrOpen);
 
 hooks.stale = async () => {
   const shown = [...grid.cells.keys()].map((place) => list.numbers[place]);
@@ -68,9 +78,15 @@ hooks.stale = async () => {
 
 function select(place, asRange) {
   if (place < 0) return;
-  const range = list.numbers.slice(Math.min(place, lastSelected), Math.max(place, lastSelected) + 1);
-  if (asRange) range.forEach((number) => selection.add(number));
-  else if (!selection.delete(list.numbers[place])) selection.add(list.numbers[place]);
+  const number = list.numbers[place];
+  if (asRange) {
+    const range = list.numbers.slice(Math.min(place, lastSelected), Math.max(place, lastSelected) + 1);
+    for (const between of range) selection.add(between);
+  } else if (selection.has(number)) {
+    selection.delete(number);
+  } else {
+    selection.add(number);
+  }
   lastSelected = place;
   grid.focus(place);
   showSelection();
@@ -96,8 +112,15 @@ function answerSelection(action) {
   })();
 }
 
-const moreLike = (numbers) => numbers.length && go({ like: numbers.slice(0, 20) });
-const selectedOrFocused = () => (selection.size ? [...selection] : list.numbers.slice(grid.focused(), grid.focused() + 1));
+function moreLike(numbers) {
+  if (numbers.length) return go({ like: numbers.slice(0, 20) });
+}
+
+function selectedOrFocused() {
+  if (selection.size) return [...selection];
+  return grid.focused() < 0 ? [] : [list.numbers[grid.focused()]];
+}
+
 byId("confirm-all").onclick = () => answerSelection("confirm");
 byId("accept-all").onclick = () => answerSelection("accept");
 byId("reject-all").onclick = () => answerSelection("reject");
@@ -123,11 +146,12 @@ onKeys(window, {
 const questions = [...byId("asking").querySelectorAll("input")];
 byId("asking").onsubmit = (event) => {
   event.preventDefault();
-  go({ ...Object.fromEntries(questions.map((box) => [box.name, box.value.trim()])), like: view.values.getAll("like") });
+  const typed = Object.fromEntries(questions.map((box) => [box.name, box.value.trim()]));
+  go({ ...typed, like: view.values.getAll("like") });
 };
 
 // The network that reads sentences takes seconds to load, so it starts as the second word is typed.
-let expectedFor = null; // the model
+let expectedFor = null; // the `fits` of the model for which that has been asked
 byId("search").oninput = () => {
   if (expectedFor === state.fits || !byId("search").value.trim().includes(" ")) return;
   expectedFor = state.fits;
@@ -136,7 +160,7 @@ byId("search").oninput = () => {
 
 function describeList() {
   const shown = counted(list.numbers.length, "photo");
-  const [some, none] = {
+  const [ifAny, ifEmpty] = {
     all: ["Open a photo to check its labels, or select several.", ""],
     queue: [`${shown} whose answers would teach the model most. Press Enter to start.`, "No photo is waiting for an answer."],
     answered: ["The latest answer comes first.", "No photo has an answer yet."],
@@ -145,7 +169,7 @@ function describeList() {
   }[listName()];
   const reading = state.read < state.count ? ` Read so far: ${figure(state.read)} of ${counted(state.count, "photo")}.` : "";
   byId("about").className = list.error ? "bad" : "quiet";
-  byId("about").textContent = list.error || (list.numbers.length ? some : none) + reading;
+  byId("about").textContent = list.error || (list.numbers.length ? ifAny : ifEmpty) + reading;
 }
 
 let isPartial = false; // whether the list was made before all the photos were read
@@ -158,9 +182,12 @@ hooks.polled = () => {
 };
 
 async function showList() {
-  if (list.key !== view.apartFrom("at")) questions.forEach((box) => (box.value = view.get(box.name)));
-  const wasReading = !(state.read === state.count && state.count);
-  if (!(await loadList({ like: view.values.getAll("like").map(Number) }))) return;
+  if (list.key !== view.apartFrom("at")) {
+    for (const box of questions) box.value = view.get(box.name);
+  }
+  const wasReading = !state.count || state.read !== state.count; // there is no count before the first reply
+  const isNew = await loadList({ like: view.values.getAll("like").map(Number) });
+  if (!isNew) return;
   isPartial = wasReading && ["queue", "search"].includes(listName());
   describeList();
   deselect();

@@ -2,10 +2,13 @@
 const openNumber = () => (view.get("at") === "" ? undefined : Number(view.get("at")));
 const openPlace = () => list.numbers.indexOf(openNumber());
 const same = (a, b) => a.toLowerCase() === b.toLowerCase();
-let rows = []; // of the open photo: {field, label, yes, no}. A field with no label has one row without.
+// The open photo's rows: {field, label, chance, yes, no, held}, where `held` says that the photo is filed under the label.
+// A field with no label has one row without.
+let rows = [];
 let current = null; // the row that the keys act on
-let lastOpened = 0; // its number
+let lastOpened = 0; // the number of a photo, to whose cell the focus returns
 
+/** Opens a neighbour in the list, and says whether there is one. */
 async function step(by) {
   const number = list.numbers[openPlace() + by];
   if (number !== undefined) await view.set({ at: number }, { replace: true });
@@ -14,6 +17,7 @@ async function step(by) {
 
 const closeViewer = () => view.set({ at: "" }, { replace: true });
 const viewer = new Viewer(inTurn(step), inTurn(closeViewer));
+
 async function answerOpen(action, more = {}) {
   if (openNumber() !== undefined) await save({ action, numbers: [openNumber()], fits: state.fits, ...more });
 }
@@ -29,8 +33,7 @@ const toggleNo = (row) => row.label && answerOpen(row.no ? "forget" : "reject", 
 const isEmpty = (field) => photos.get(openNumber()).answer?.labels[field]?.length === 0;
 const toggleEmpty = (field) => answerOpen(isEmpty(field) ? "reopen" : "empty", { field });
 
-// These stay while the labels above them are redrawn, so that no typing is lost.
-const sections = new Map(settings.fields.map((field, place) => {
+function labelBox(field, place) {
   const box = make("input", { placeholder: `Type a label  ( ${place + 1} )`, ariaLabel: `Type the ${field}`, autocomplete: "off" });
   box.setAttribute("list", datalists.get(field));
   box.onkeydown = (event) => {
@@ -47,23 +50,36 @@ const sections = new Map(settings.fields.map((field, place) => {
     box.value = "";
     if (label) inTurn(() => answerOpen("accept", { field, label }))();
   };
-  const none = make("button", { title: `This photo has no ${field}`, onclick: inTurn(() => toggleEmpty(field)) }, "None");
-  const labels = make("div");
-  byId("fields").append(make("section", {}, fieldHeading(field), labels, make("div", { className: "controls typing" }, box, none)));
-  return [field, { labels, box, none }];
-}));
+  return box;
+}
 
-/** The model's likeliest labels keep their places as they are answered for, and the user's others follow. */
+// By field. The box and the button stay while the labels above them are redrawn, so that no typing is lost.
+const sections = new Map();
+settings.fields.forEach((field, place) => {
+  const labels = make("div");
+  const box = labelBox(field, place);
+  const none = make("button", { title: `This photo has no ${field}`, onclick: inTurn(() => toggleEmpty(field)) }, "None");
+  const controls = make("div", { className: "controls typing" }, box, none);
+  byId("fields").append(make("section", {}, fieldHeading(field), labels, controls));
+  sections.set(field, { labels, box, none });
+});
+
+/** A field's rows. The model's likeliest labels keep their places as they are answered for, and the user's others follow. */
 function rowsOf(photo, field) {
+  const LIKELIEST = 4;
+  const held = photo.labels[field];
   const accepted = photo.answer?.labels[field] ?? [];
   const rejected = photo.answer?.rejected[field] ?? [];
   const has = (labels, label) => labels.some((other) => same(label, other));
-  const inPlay = [...photo.labels[field], ...rejected];
-  const offered = photo.chances[field].filter(([label], place) => place < 4 || has(inPlay, label));
-  const others = inPlay.filter((label) => !offered.some(([other]) => same(label, other)));
-  const made = [...offered, ...others.map((label) => [label])].map(([label, chance]) =>
-    ({ field, label, chance, yes: has(accepted, label), no: has(rejected, label), held: has(photo.labels[field], label) }));
-  return made.length ? made : [{ field, label: "" }];
+  const row = (label, chance) =>
+    ({ field, label, chance, yes: has(accepted, label), no: has(rejected, label), held: has(held, label) });
+
+  const alwaysShown = [...held, ...rejected];
+  const guesses = photo.chances[field].filter(([label], place) => place < LIKELIEST || has(alwaysShown, label));
+  const guessed = guesses.map(([label]) => label);
+  const others = alwaysShown.filter((label) => !has(guessed, label));
+  if (!guesses.length && !others.length) return [{ field, label: "" }];
+  return [...guesses.map(([label, chance]) => row(label, chance)), ...others.map((label) => row(label))];
 }
 
 function drawRow(row) {
@@ -75,10 +91,26 @@ function drawRow(row) {
     ariaLabel: `${verb} ${row.label}`,
     title: `${verb} (${kind[0].toUpperCase()})`,
     tabIndex: -1,
-    onclick: inTurn(() => toggle((current = row))),
+    onclick: inTurn(() => {
+      current = row;
+      return toggle(row);
+    }),
   }, sign);
   return make("div", { className }, make("span", { dir: "auto" }, row.label), row.chance !== undefined && bar(row.chance),
     button("yes", "✓", "Accept", toggleYes), button("no", "✕", "Reject", toggleNo));
+}
+
+function remarkOn(photo) {
+  if (photo.error) return { text: `This photo cannot be read: ${photo.error}.`, className: "warn" };
+  if (photo.pending) return { text: "This photo is still to be read.", className: "warn" };
+  if (photo.uncertain) return { text: UNCERTAIN_MEANING, className: "warn" };
+  return { text: photo.change ? "Learning changed it: " + photo.change : "", className: "quiet" };
+}
+
+/** After the rows are made anew, the one that is nearest to the `old` one. */
+function successorOf(old) {
+  const inField = rows.filter((row) => row.field === old?.field);
+  return inField.find((row) => row.label === old.label) ?? inField[0] ?? rows[0];
 }
 
 function drawViewer() {
@@ -87,15 +119,14 @@ function drawViewer() {
   if (viewer.image !== photo.image) current = null;
   const sources = ["small", "large"].map((size) => pictureOf(photo.number, size));
   viewer.show(photo, openPlace(), list.numbers.length, sources, pictureOf(photo.number, "full"));
-  const change = photo.change && "Learning changed it: " + photo.change;
-  const remark = photo.error ? `This photo cannot be read: ${photo.error}.`
-    : photo.pending ? "This photo is still to be read." : photo.uncertain ? UNCERTAIN_MEANING : change;
-  Object.assign(byId("remark"), { hidden: !remark, textContent: remark, className: remark === change ? "quiet" : "warn" });
-  byId("fields").hidden = byId("meaning").hidden = byId("confirm").disabled = !photo.labels;
+  const remark = remarkOn(photo);
+  Object.assign(byId("remark"), { hidden: !remark.text, textContent: remark.text, className: remark.className });
+  byId("fields").hidden = !photo.labels;
+  byId("meaning").hidden = !photo.labels;
+  byId("confirm").disabled = !photo.labels;
   byId("clear").disabled = !photo.answer;
   rows = photo.labels ? settings.fields.flatMap((field) => rowsOf(photo, field)) : [];
-  current = rows.find((row) => row.field === current?.field && row.label === current.label)
-    ?? rows.find((row) => row.field === current?.field) ?? rows[0];
+  current = successorOf(current);
   for (const [field, { labels, none }] of sections) {
     labels.replaceChildren(...rows.filter((row) => row.field === field).map(drawRow));
     none.ariaPressed = isEmpty(field);
@@ -118,7 +149,9 @@ const viewerKeys = {
   t: () => sections.get(current?.field)?.box.focus(),
   m: inTurn(() => moreLike([openNumber()])),
 };
-[...sections.values()].forEach(({ box }, place) => (viewerKeys[place + 1] = () => box.focus()));
+settings.fields.forEach((field, place) => {
+  viewerKeys[place + 1] = () => sections.get(field).box.focus();
+});
 onKeys(window, viewerKeys, () => viewer.dialog.open && !byId("keys").open);
 byId("confirm").onclick = confirmOpen;
 byId("similar").onclick = viewerKeys.m;
@@ -126,7 +159,9 @@ byId("undo-here").onclick = undo;
 byId("clear").onclick = inTurn(() => answerOpen("clear"));
 byId("meaning").textContent = CHANCE_MEANING;
 
-hooks.undone = (numbers) => viewer.dialog.open && numbers.length === 1 && view.set({ at: numbers[0] }, { replace: true });
+hooks.undone = async (numbers) => {
+  if (viewer.dialog.open && numbers.length === 1) await view.set({ at: numbers[0] }, { replace: true });
+};
 
 view.follow(async () => {
   try {
