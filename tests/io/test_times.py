@@ -80,3 +80,17 @@ def test_a_cell_that_is_no_time_costs_only_itself(stray):
 def test_what_is_ambiguous_names_the_cause(texts, settings, message):
     with pytest.raises(InputError, match=message):
         read(*texts, **settings)
+
+
+@pytest.mark.parametrize(
+    ("texts", "step", "unit"),
+    [
+        (["20250331", "20250401"], 86_400, 86_400),
+        (["202504031459", "202504031500"], 60, 60),
+        (["20250331", "7"], -20250324, 1),
+    ],
+)
+def test_numbers_are_dates_if_they_are_all_compact_dates(texts, step, unit):
+    times = TimeReader().read([Column("a.csv", range(2), texts)])
+    first, second = times.columns[0]
+    assert (second - first, times.bare_unit) == (step, unit)

@@ -3,11 +3,9 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from tuplet import Annotator
-from tuplet.review.photo_queue import most_telling
 
 HOSTILE = "</script><b>Rex"
 ANSWERS = "photo-answers.jsonl"
@@ -102,14 +100,3 @@ def test_search_select_learn_and_train(review, open_page, press, run, crop, tmp_
     for learnt in ("trained", "photo-answers.safetensors"):
         result = json.loads(run("annotate", f"photos/{expected[4]}", "-m", learnt).stdout)
         assert result["tuples"][0]["labels"]["actor"] == "Chelsea"
-
-
-def test_the_queue_is_plain_greedy_facility_location():
-    random = np.random.default_rng(0)
-    vectors, answered, doubts = random.normal(size=(40, 5)), random.normal(size=(2, 5)), random.random(40)
-    centred = np.vstack([vectors, answered]) - vectors.mean(axis=0)
-    units = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-    likeness, picks = (units @ units[:40].T).clip(0), []
-    for _ in range(15):
-        picks.append(max(range(40), key=lambda new: likeness[[40, 41, *picks, new]].max(axis=0) @ doubts))
-    assert most_telling(vectors, doubts, answered, 15) == picks

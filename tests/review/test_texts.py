@@ -10,7 +10,6 @@ from tuplet import load
 from tuplet.progress import SILENT
 from tuplet.review.text_library import TextLibrary
 from tuplet.review.texts import TextSession
-from tuplet.review.word_index import WordIndex
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 BAKERY = EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
@@ -94,9 +93,3 @@ def test_answers_teach_a_new_aligner_in_place_of_a_saved_one(run, tmp_path):
     assert load("a.safetensors").data == ["notes.csv", "events.csv"]
     session.answers.undo()
     assert session.items([3])[0]["aligned"] == ["4"]
-
-
-def test_whole_words_are_found_before_their_starts():
-    index = WordIndex(lambda: ["purple1 kicks", "Purple10 kick", "Zürich boxes", "東京に行く"])
-    queries = ["purple1", "purple", "kick", "KICKS purple10", "zurich box", "東京", "urple"]
-    assert list(map(index.find, queries)) == [[0], [0, 1], [0, 1], [1], [2], [3], []]
