@@ -22,6 +22,9 @@ def test_spred_is_one_svm_a_label_and_sums_their_scores():
     for label in range(3):
         svm = LinearSVC(C=0.5, tol=1e-8, intercept_scaling=1000).fit(X, [label in (a[0], b[0]) for a, b in Y])
         assert_allclose(first[:, label], svm.decision_function(X), atol=2e-3)
+    assert repr(model) == "SPred(C=0.5, tol=1e-05)"
+    with pytest.raises(InputError, match="C is 0"):
+        SPred(0).fit(X, Y)
     order = np.argsort(-(first[0, :, None] + second[0]).ravel())
     assert model.predict_top_k(X, 9).labels[0].tolist() == [[at // 2, ["down", "up"][at % 2]] for at in order]
 
@@ -67,6 +70,7 @@ def test_the_dependency_extractor_can_train_an_annotator(archive, clip, paint, t
 def test_with_spacys_own_model():
     written = {"predicate": "hold", "actor": ["girl"], "patient": ["kite"], "locative": ["park"]}
     extractor = DependencyExtractor(C=10).fit(["A girl holds a kite in the park."], [[written]])
+    assert repr(extractor) == "DependencyExtractor('en_core_web_sm', C=10)"
     assert extractor.predict(["Two men and a boy carry boxes down the street.", ""]) == [
         [{"predicate": "carry", "actor": ["man", "boy"], "patient": ["box"], "locative": ["street"], "probability": 1}],
         [],

@@ -1,22 +1,21 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.special import logsumexp
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import tuplet
 from tuplet import CandidateRanker
-from tuplet.core.bilinear import Side
-from tuplet.core.ranking import CandidateLikelihood, Hinge, Pairs, RankingLoss
 from tuplet.errors import InputError
-from tuplet.estimators.risks import ambiguous_risk, candidate_set_risk, full_ranking_risk
+from tuplet.estimators.risks import ambiguous_risk, full_ranking_risk
 
 LABELS = 8
 
@@ -30,59 +29,74 @@ def data(rows=600, seed=0, offered=1.0, neighbour=0.2):
     return gold + random.normal(0, 0.25, gold.shape), random.random(gold.shape) < chances, gold
 
 
-@pytest.mark.parametrize("kind", ["hinge", "likelihood"])
-def test_losses_match_their_formulas_and_finite_differences(kind):
-    random = np.random.default_rng(0)
-    X, vectors = random.normal(size=(5, 3)), sparse.csr_array(random.normal(size=(6, 4)))
-    S = np.eye(5, 6, dtype=bool) | (random.random((5, 6)) < 0.3)
-    negatives = random.integers(6, size=(5, 7))
-    pairs = Pairs.of(sparse.csr_array(S), 7 * np.arange(6), negatives.ravel())
-    features, ones = random.normal(size=(5, 6, 2)), np.ones(5)
-    inner = Hinge(pairs, 1e-6) if kind == "hinge" else CandidateLikelihood(pairs, -np.log(7) * ~pairs.is_candidate)
-    side = Side(X, ones, centred=False)
-    loss = RankingLoss(side, vectors, pairs, features[pairs.rows, pairs.labels], inner, bias=True)
-    blocks = w, u, b = [random.normal(size=block.shape) for block in loss.start()]
-    scores = (X @ side.unrotate(w) + b) @ vectors.T + features @ u[:, 0]
-    terms = [
-        np.maximum(0, 1 - row[mask, None] + row[drawn]).mean()
-        if kind == "hinge"
-        else logsumexp(row[drawn], b=1 / 7) - logsumexp(row[mask])
-        for row, mask, drawn in zip(scores, S, negatives, strict=True)
-    ]
-    value, gradient = loss(blocks)
-    assert value == pytest.approx(sum(terms), abs=1e-5)
-    direction = [random.normal(size=block.shape) for block in blocks]
-    up, down = (loss([x + step * d for x, d in zip(blocks, direction, strict=True)])[0] for step in (1e-7, -1e-7))
-    assert (up - down) / 2e-7 == pytest.approx(
-        sum((g * d).sum() for g, d in zip(gradient, direction, strict=True)), rel=1e-5
-    )
-
-
 def test_with_one_candidate_a_row_it_is_logistic_regression():
     X, _, gold = data()
     ranker = CandidateRanker(c=2.0, tol=1e-7).fit(X, gold)
-    scores = ranker.decision_function(X)
     expected = LogisticRegression(C=0.5, tol=1e-10).fit(X, gold.argmax(axis=1)).predict_proba(X)
-    assert_allclose(np.exp(scores - logsumexp(scores, axis=1, keepdims=True)), expected, atol=1e-3)
+    assert_allclose(softmax(ranker.decision_function(X), axis=1), expected, atol=1e-3)
+    assert_allclose(ranker.predict_proba(X), expected, atol=1e-3)
+
+
+def test_probabilities_are_bayes_posteriors_where_wrong_candidates_come_from_the_background():
+    """The right label follows a known softmax, and each other label is a candidate with a known chance."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 5))
+    logits = 1.5 * X
+    right = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    chances = np.array([0.5, 0.5, 0.1, 0.1, 0.1])
+    S = np.eye(5, dtype=bool)[right] | (random.random(logits.shape) < chances)
+    given_features = softmax(logits, axis=1)
+    # P(S | right label) ∝ 1 / its chance, since it alone did not need to be drawn.
+    given_candidates = softmax(np.where(S, logits - np.log(chances), -np.inf), axis=1)
+
+    def errors(background):
+        ranker = CandidateRanker(c=1.0, background=background, tol=1e-4).fit(X, S)
+        of_all = np.abs(ranker.predict_proba(X) - given_features).mean()
+        of_candidates = np.abs(ranker.predict_proba(X, S) - given_candidates).mean()
+        return of_all, of_candidates
+
+    matching_power, _ = np.polyfit(np.log(S.mean(axis=0)), np.log(chances), 1)
+    assert max(errors(matching_power)) < 0.01
+    assert min(errors(0)) > 0.04  # the wrong background shows
+
+
+def test_probabilities_agree_with_the_predictions():
+    X, S, _ = data()
+    ranker = CandidateRanker(classes=list("hgfedcba")).fit(X, S)
+    for features in (X, 1000 * X):  # scores too large for a plain exp
+        for candidates in (None, S):
+            probabilities = ranker.predict_proba(features, candidates)
+            assert_allclose(probabilities.sum(axis=1), 1)
+            assert_array_equal(ranker.classes_[probabilities.argmax(axis=1)], ranker.predict(features, candidates))
+    assert_array_equal(ranker.predict_proba(X, S) > 0, S)
+    assert ranker.predict_proba(X[:2], [set(), {"g", "unseen"}]).tolist() == [[0] * 8, [0, 1, 0, 0, 0, 0, 0, 0]]
+
+
+def test_the_hinge_has_no_probabilities():
+    X, S, _ = data()
+    ranker = CandidateRanker("hinge").fit(X, S)
+    with pytest.raises(AttributeError) as refusal:
+        ranker.predict_proba(X)
+    assert "decision_function" in str(refusal.value.__cause__)
 
 
 def test_arank_reaches_linear_svcs_objective():
     X, S, _ = data(60)
     ranker = CandidateRanker("hinge", c=2.0, negatives=3).fit(X, S)
-    pairs, rows, weights = ranker._pairs(sparse.csr_array(S)), [], []
+    pairs = ranker._pairs(sparse.csr_array(S))
+    rows, weights = [], []
     for row, x in enumerate(X):
-        good, bad = (
-            pairs.labels[pairs.starts[row] : pairs.splits[row]],
-            pairs.labels[pairs.splits[row] : pairs.starts[row + 1]],
-        )
+        good = pairs.labels[pairs.starts[row] : pairs.splits[row]]
+        bad = pairs.labels[pairs.splits[row] : pairs.starts[row + 1]]
         rows += [np.kron(x, np.eye(LABELS)[i] - np.eye(LABELS)[j]) for i in good for j in bad]
         weights += [1 / (3 * len(good) ** 2)] * (len(good) * len(bad))
     rows, signs = np.array(rows), np.resize([1, -1], len(rows))
     svm = LinearSVC(loss="hinge", C=0.5, fit_intercept=False).fit(rows * signs[:, None], signs, sample_weight=weights)
-    ours, theirs = (
-        w @ w / 2 + 0.5 * np.maximum(0, 1 - rows @ w) @ weights for w in (ranker.coef_.ravel(), svm.coef_[0])
-    )
-    assert ours == pytest.approx(theirs, rel=0.002)
+
+    def objective(w):
+        return w @ w / 2 + 0.5 * np.maximum(0, 1 - rows @ w) @ weights
+
+    assert objective(ranker.coef_.ravel()) == pytest.approx(objective(svm.coef_[0]), rel=0.002)
 
 
 @pytest.mark.parametrize("loss", ["hinge", "likelihood"])
@@ -92,27 +106,16 @@ def test_theorem_3(loss):
     def risks(**chances):
         X, S, gold = data(2000, **chances)
         scores = CandidateRanker(loss).fit(X[:1500], S[:1500]).decision_function(X[1500:])
-        return (
-            ambiguous_risk(scores, S[1500:]),
-            full_ranking_risk(scores, gold[1500:]),
-            gold[1500:][np.arange(500), scores.argmax(axis=1)].mean(),
+        return SimpleNamespace(
+            ambiguous=ambiguous_risk(scores, S[1500:]),
+            full=full_ranking_risk(scores, gold[1500:]),
+            accuracy=np.mean(scores.argmax(axis=1) == gold[1500:].argmax(axis=1)),
         )
 
     coherent, incoherent = risks(offered=0.9), risks(offered=0.2, neighbour=0.9)
-    assert coherent[0] == pytest.approx(incoherent[0], abs=0.03)
-    assert coherent[1] < 0.02 and coherent[2] > 0.9
-    assert incoherent[1] > 0.3 and incoherent[2] < 0.1
-
-
-def test_the_risks_are_one_minus_an_area_under_the_curve():
-    _, S, gold = data(50, neighbour=1)
-    scores = np.random.default_rng(0).integers(4, size=S.shape)
-    rows = list(zip(scores, gold, S, strict=True))
-    assert full_ranking_risk(scores, gold) == pytest.approx(1 - np.mean([roc_auc_score(g, s) for s, g, _ in rows]))
-    within = [roc_auc_score(g[c], s[c]) for s, g, c in rows]
-    assert candidate_set_risk(scores, gold, sparse.csr_array(S)) == pytest.approx(1 - np.mean(within))
-    against_all = [roc_auc_score([1] * c.sum() + [0] * LABELS, [*s[c], *s]) for s, _, c in rows]
-    assert ambiguous_risk(scores, S) == pytest.approx(1 - np.mean(against_all))
+    assert coherent.ambiguous == pytest.approx(incoherent.ambiguous, abs=0.03)
+    assert coherent.full < 0.02 and coherent.accuracy > 0.9
+    assert incoherent.full > 0.3 and incoherent.accuracy < 0.1
 
 
 def test_masks_sets_and_sparse_features_agree(tmp_path):
@@ -135,21 +138,18 @@ def test_label_vectors_and_pair_features_reach_labels_never_seen(penalty):
     random = np.random.default_rng(0)
     vectors, y = random.normal(size=(400, 12)), random.integers(300, size=500)
     S = [{label, random.integers(300)} for label in y]
-    ranker = CandidateRanker(penalty=penalty, classes=range(400), label_vectors=vectors, background=0).fit(
-        vectors[y], S
-    )
+    ranker = CandidateRanker(penalty=penalty, classes=range(400), label_vectors=vectors, background=0)
+    ranker.fit(vectors[y], S)
     assert (ranker.predict(vectors[300:]) == np.arange(300, 400)).mean() > 0.7
 
     def matches(wanted):
         return lambda rows, labels: (wanted[rows] == labels)[:, None].astype(float)
 
-    ranker = CandidateRanker(penalty=penalty, classes=range(400), background=0, c=5.0).fit(
-        np.ones((500, 1)), S, pair_features=matches(y)
-    )
-    assert ranker.predict(np.ones((2, 1)), [{398, 399}] * 2, pair_features=matches(np.array([399, 398]))).tolist() == [
-        399,
-        398,
-    ]
+    ranker = CandidateRanker(penalty=penalty, classes=range(400), background=0, c=5.0)
+    ranker.fit(np.ones((500, 1)), S, pair_features=matches(y))
+    X, candidates, pair_features = np.ones((2, 1)), [{398, 399}] * 2, matches(np.array([399, 398]))
+    assert ranker.predict(X, candidates, pair_features=pair_features).tolist() == [399, 398]
+    assert ranker.predict_proba(X, candidates, pair_features=pair_features).argmax(axis=1).tolist() == [399, 398]
 
 
 def test_a_grid_search_needs_no_gold():

@@ -16,7 +16,6 @@ from sklearn.preprocessing import StandardScaler
 import tuplet
 from tuplet import ChainCRF
 from tuplet.errors import InputError
-from tuplet.estimators.selection import held_out_rows, search
 
 EXACT = {"c1": 1.0, "c2": 1.0, "tol": 1e-7}
 
@@ -30,11 +29,12 @@ def data(rows=200, seed=0):
     return X, np.stack([np.array(list("abc"))[first], np.array(list("wxyz"))[middle], np.array(["no", "yes"])[last]], 1)
 
 
-def same_model(first, second, X, other_X=None):
-    for pair in zip(
-        first.predict_marginals(X), second.predict_marginals(X if other_X is None else other_X), strict=True
-    ):
-        assert_allclose(*pair, atol=2e-5)
+def same_model(first, second, X, second_X=None):
+    """Assert that both give the same marginals. The second may take the features in another form."""
+    if second_X is None:
+        second_X = X
+    for ours, theirs in zip(first.predict_marginals(X), second.predict_marginals(second_X), strict=True):
+        assert_allclose(ours, theirs, atol=2e-5)
 
 
 def test_one_field_is_logistic_regression():
@@ -73,16 +73,14 @@ def test_the_coefficients_are_equation_twos():
     vectors, prior = [random.normal(size=(size, 6)) for size in (3, 4)], random.normal(size=(5, 3))
     crf = ChainCRF(label_vectors=vectors, prior={0: prior}, **EXACT).fit(X, Y[:, :2])
     labels, probabilities = crf.predict_top_k(X[:2], k=12)
-    found = np.array(
-        [
-            [np.log(dict(zip(map(tuple, ls), ps, strict=True))[pair]) for pair in product("abc", "wxyz")]
-            for ls, ps in zip(labels, probabilities, strict=True)
-        ]
-    ).reshape(2, 3, 4)
+    log_probabilities = np.empty((2, 3, 4))
+    for row in range(2):
+        for (a, b), probability in zip(labels[row], probabilities[row], strict=True):
+            log_probabilities[row, "abc".index(a), "wxyz".index(b)] = np.log(probability)
     first = X[:2] @ (crf.coef_[0] @ vectors[0].T + crf.prior_strengths_[0] * prior)
     expected = first[:, :, None] + (X[:2] @ crf.coef_[1] @ vectors[1].T)[:, None]
     expected += vectors[0] @ crf.pairwise_coef_[0] @ vectors[1].T
-    rest = found - expected  # the biases, and each row's log Z
+    rest = log_probabilities - expected  # the biases, and each row's log Z
     assert np.ptp(rest[0] - rest[1]) < 1e-9
     assert np.abs(np.diff(np.diff(rest[0], axis=0), axis=1)).max() < 1e-9
 
@@ -151,20 +149,18 @@ def test_the_chosen_strength_is_near_the_best_in_any_units(penalty, unit):
     assert chosen.score(X[400:], Y[400:]) > best - 0.03
 
 
-def test_the_search_finds_the_bottom_of_a_bowl():
-    def fit(strengths, start):
-        return (np.log(strengths[0] / 50)) ** 2 + np.log(strengths[1] / 0.02) ** 2, start
-
-    assert search(fit, (1.0, 1.0), [0, 1], [], 3)[0] == pytest.approx((50, 0.02))
-
-
 def test_groups_stay_on_one_side():
     X, Y = data()
     groups = np.arange(200) // 4
     held = ChainCRF().fit(X, Y, groups=groups).held_out_.rows
     assert held.sum() == 40
     assert not set(groups[held]) & set(groups[~held])
-    assert not held_out_rows(["same"] * 50, 0).any()
+
+
+def test_the_search_and_the_potentials_have_short_reprs():
+    crf = ChainCRF().fit(*data())
+    assert repr(crf.held_out_).startswith(f"<HeldOut: 40 rows, {len(crf.held_out_.scores)} trials, ")
+    assert repr(crf.potentials_) == "<Potentials: 3 × 4 × 2 labels>"
 
 
 def test_the_seed_fixes_the_model():

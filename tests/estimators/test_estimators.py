@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
@@ -16,7 +17,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tuplet import CandidateRanker, ChainCRF
 from tuplet.core import arrays
 from tuplet.errors import InputError, TupletError
-from tuplet.estimators import chain_crf
+from tuplet.estimators import chain_crf, crf_search
+from tuplet.progress import Progress
 
 both = pytest.mark.parametrize("kind", [ChainCRF, CandidateRanker])
 
@@ -27,16 +29,17 @@ def data(rows=300, labels=4, seed=0):
     return np.eye(labels, 8)[y] * 2 + random.normal(size=(rows, 8)), y
 
 
-def cannot_apply(estimator):
-    if getattr(estimator, "c1", None) != "auto":
-        return {}
-    reason = "a repeated row may fall on both sides of the held-out split, and a weighted one cannot"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+# With c1="auto", a repeated row may fall on both sides of the held-out split, and a weighted one cannot.
+WEIGHTS_ARE_REPEATS = "check_sample_weight_equivalence_on_dense_data"
 
 
-@parametrize_with_checks([ChainCRF(), ChainCRF(c1=1.0), CandidateRanker()], expected_failed_checks=cannot_apply)
+@parametrize_with_checks([ChainCRF(), ChainCRF(c1=1.0), CandidateRanker()])
 def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+    if check.func.__name__ == WEIGHTS_ARE_REPEATS and estimator.c1 == "auto":
+        with pytest.raises(AssertionError, match="not equivalent"):
+            check(estimator)
+    else:
+        check(estimator)
 
 
 @both
@@ -107,8 +110,7 @@ def test_too_many_labels_are_refused():
 )
 def test_a_fit_continues_when_rows_and_labels_are_added(make):
     X, y = data(2000, 6)
-    Y = np.column_stack([y, y // 2])
-    Y = Y if isinstance(make(), ChainCRF) else y
+    Y = np.column_stack([y, y // 2]) if isinstance(make(), ChainCRF) else y
     earlier = (y > 0) | (np.arange(2000) >= 1990)
     few = earlier & (y > 0) & (np.arange(2000) < 1900)  # label 0 is new, so every other one moves along
     warm = make(warm_start=True, tol=1e-4).fit(X[few], Y[few]).fit(X[earlier], Y[earlier])
@@ -129,7 +131,7 @@ def test_minibatches_from_a_mapped_file_come_near_the_exact_fit(tmp_path, monkey
     exact = ChainCRF(c1=5.0, c2=1.0).fit(X, Y)
     expected = exact.predict_top_k(X)
     np.save(tmp_path / "X.npy", X.astype(np.float32))
-    monkeypatch.setattr(chain_crf, "_MOST_SCORES", 1000)
+    monkeypatch.setattr(chain_crf, "_MAX_SCORES", 1000)
     monkeypatch.setattr(arrays, "_ENTRIES_AT_ONCE", 3000)
     crf = ChainCRF(c1=5.0, c2=1.0).fit(np.load(tmp_path / "X.npy", mmap_mode="r"), Y)
     assert (exact.solver_, crf.solver_) == ("accelerated", "minibatch")
@@ -142,9 +144,57 @@ def test_with_too_many_labels_to_search_c1_comes_from_a_sample_of_them(monkeypat
     Y = random.integers(60, size=(900, 2))
     X = random.normal(size=(2, 60, 40))[[0, 1], Y].sum(axis=1) + random.normal(size=(900, 40))
     searched = ChainCRF(solver="minibatch").fit(X, Y)
-    monkeypatch.setattr(chain_crf, "_MOST_SEARCHED", 0)
+    monkeypatch.setattr(chain_crf, "_MAX_SEARCHED", 0)
     monkeypatch.setattr(chain_crf, "_SAMPLED_LABELS", 30)
     sampled = ChainCRF(solver="minibatch").fit(X, Y)
-    ((first_guess, _), *_), tried = searched.held_out_.scores, sampled.held_out_.scores
-    assert len(tried) == 1
+    first_guess, _ = next(iter(searched.held_out_.scores))
+    assert len(sampled.held_out_.scores) == 1
     assert max(sampled.c1_, searched.c1_) < first_guess / 10
+
+
+def test_a_strength_from_a_sample_predicts_as_well(monkeypatch):
+    random = np.random.default_rng(0)
+    Y = random.integers(8, size=(3000, 2))
+    X = random.normal(0, 0.3, (2, 8, 20))[[0, 1], Y].sum(axis=1) + random.normal(size=(3000, 20))
+    whole = ChainCRF().fit(X[:2000], Y[:2000])
+    monkeypatch.setattr(crf_search, "_SAMPLED_ROWS", 400)
+    sampled = ChainCRF().fit(X[:2000], Y[:2000])
+    assert sampled.c1_ != whole.c1_
+    assert sampled.score(X[2000:], Y[2000:]) == pytest.approx(whole.score(X[2000:], Y[2000:]), abs=0.01)
+
+
+@both
+def test_a_model_file_holds_every_setting_and_fitted_attribute(kind):
+    X, y = data()
+    estimator = kind().fit(pd.DataFrame(X, columns=list("abcdefgh")), y)
+    assert set(estimator.state()) == set(vars(estimator)) == set(kind.SAVED)
+
+
+@both
+def test_an_estimator_that_routes_metadata_can_be_saved(kind, tmp_path):
+    X, y = data()
+    with sklearn.config_context(enable_metadata_routing=True):
+        estimator = kind().set_score_request(sample_weight=True).fit(X, y)
+    estimator.save(tmp_path / "model")
+    assert_array_equal(kind.load(tmp_path / "model").predict(X), estimator.predict(X))
+
+
+@both
+def test_each_stage_of_a_fit_reports_its_steps_and_its_end(kind):
+    last_updates = {}
+
+    class Recorder(Progress):
+        def update(self, stage, done, total=None):
+            last_updates[stage] = (done, total)
+
+    kind().fit(*data(), progress=Recorder())
+    assert list(last_updates) == ["Choosing the penalty", "Fitting"]
+    assert all(done == total > 0 for done, total in last_updates.values())
+
+
+@both
+def test_a_fit_is_silent_unless_bars_are_asked_for(kind, capsys):
+    kind().fit(*data())
+    assert capsys.readouterr().err == ""
+    kind().fit(*data(), progress=True)
+    assert "Fitting" in capsys.readouterr().err

@@ -1,9 +1,10 @@
 """KCCA: rank the training captions for a photo, and answer with the best one's tuples."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -14,15 +15,24 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from tuplet.core.arrays import Floats, row_blocks
 from tuplet.errors import InputError, require_extra
 from tuplet.estimators.chain_crf import TopK
-from tuplet.estimators.fitting import check_k
+from tuplet.estimators.checks import FLOAT_TYPES, Seed, check_k
+from tuplet.estimators.labels import Label
+
+CaptionTuples: TypeAlias = Sequence[Sequence[Label]]  # the tuples of one caption
 
 
 class KCCA(BaseEstimator):
     """Kernel canonical correlation between photos and their captions, after Hodosh, Young and Hockenmaier 2013.
 
-    Photos have a Gaussian kernel, whose width is their mean squared distance over `gamma`, and captions the cosine of
-    their TF-IDF words. Nyström's method approximates each with `landmarks` rows, and is exact with no more rows than
-    that. cca-zoo finds `n_components` directions, with `shrinkage` from 0, for plain CCA, to 1, for PLS.
+    Photos have a Gaussian kernel, and captions the cosine of their TF-IDF words. It needs the `baselines` extra.
+
+    Parameters
+    ----------
+    n_components : how many canonical directions cca-zoo finds.
+    shrinkage : from 0, for plain CCA, to 1, for PLS.
+    gamma : the Gaussian kernel's width is the photos' mean squared distance, divided by this.
+    landmarks : Nyström's method approximates each kernel with this many rows. With no more rows, it is exact.
+    random_state : seeds the choice of landmarks.
     """
 
     def __init__(
@@ -32,7 +42,7 @@ class KCCA(BaseEstimator):
         shrinkage: float = 0.001,
         gamma: float = 1.0,
         landmarks: int = 1500,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.n_components = n_components
         self.shrinkage = shrinkage
@@ -40,40 +50,64 @@ class KCCA(BaseEstimator):
         self.landmarks = landmarks
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Sequence[Sequence[Sequence[Sequence[Any]]]], captions: Sequence[Sequence[str]]) -> Self:
-        """`captions` has a list for each row of X, and y a list of tuples for each of those captions."""
+    def fit(self, X: ArrayLike, y: Sequence[Sequence[CaptionTuples]], captions: Sequence[Sequence[str]]) -> Self:
+        """X has a row for each photo, `captions` a list for each photo, and y a list of tuples for each caption."""
         require_extra("baselines")
         from cca_zoo.linear import RidgeCCA
 
-        X = validate_data(self, X, dtype=[np.float64, np.float32])
-        check_consistent_length(X, y, captions)
-        said = [pair for row in zip(captions, y, strict=True) for pair in zip(*row, strict=True) if len(pair[1])]
-        if not said:
-            raise InputError("No caption has a tuple.")
-        self.tuples_ = [list(dict.fromkeys(map(tuple, tuples))) for _, tuples in said]
-        words = TfidfVectorizer(sublinear_tf=True)
-        texts = words.fit_transform([" ".join(row) for row in captions])
-        settings = {"n_components": min(self.landmarks, len(X)), "random_state": self.random_state}
-        self.kernel_ = Nystroem(gamma=self.gamma / (2 * X.var(axis=0).sum() or 1), **settings).fit(X)
-        text_kernel = Nystroem("linear", **settings).fit(texts)
-        views = [self.kernel_.transform(X), text_kernel.transform(texts)]
-        self.mean_, text_mean = (view.mean(axis=0) for view in views)
-        cca = RidgeCCA(min(self.n_components, len(X)), shrinkage=self.shrinkage).fit(views)
+        photos = validate_data(self, X, dtype=FLOAT_TYPES)
+        check_consistent_length(photos, y, captions)
+        answer_captions, self.tuples_ = _captions_with_tuples(captions, y)
+
+        tfidf = TfidfVectorizer(sublinear_tf=True)
+        texts = tfidf.fit_transform([" ".join(photo_captions) for photo_captions in captions])
+        n_landmarks = min(self.landmarks, len(photos))
+        mean_squared_distance = 2 * photos.var(axis=0).sum()
+        gamma = self.gamma / (mean_squared_distance or 1)
+        self.kernel_ = Nystroem(gamma=gamma, n_components=n_landmarks, random_state=self.random_state).fit(photos)
+        text_kernel = Nystroem("linear", n_components=n_landmarks, random_state=self.random_state).fit(texts)
+
+        photo_view = self.kernel_.transform(photos)
+        text_view = text_kernel.transform(texts)
+        self.mean_ = photo_view.mean(axis=0)
+        text_mean = text_view.mean(axis=0)
+        cca = RidgeCCA(min(self.n_components, len(photos)), shrinkage=self.shrinkage).fit([photo_view, text_view])
         self.directions_, text_directions = cca.weights_
+
         # A linear kernel's map is one matrix, which is cheaper to multiply through first.
-        by_word = sparse.csr_array(text_kernel.components_).T @ (text_kernel.normalization_.T @ text_directions)
-        self.captions_ = normalize(words.transform([text for text, _ in said]) @ by_word - text_mean @ text_directions)
+        word_directions = sparse.csr_array(text_kernel.components_).T @ (text_kernel.normalization_.T @ text_directions)
+        self.captions_ = normalize(tfidf.transform(answer_captions) @ word_directions - text_mean @ text_directions)
         return self
 
-    def predict_top_k(self, X: Any, k: int = 5) -> TopK:
+    def predict_top_k(self, X: ArrayLike, k: int = 5) -> TopK:
         """The best caption's first k tuples, which share the probability. None fills the rest."""
         check_k(k)
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
-        photos: Floats = (self.kernel_.transform(X) - self.mean_) @ self.directions_
-        best = [(photos[rows] @ self.captions_.T).argmax(axis=1) for rows in row_blocks(len(X), len(self.tuples_))]
-        found = TopK(np.full((len(X), k, len(self.tuples_[0][0])), None), np.zeros((len(X), k)))
-        for row, caption in enumerate(np.concatenate(best)):
+        photos = validate_data(self, X, reset=False, dtype=FLOAT_TYPES)
+        projected: Floats = (self.kernel_.transform(photos) - self.mean_) @ self.directions_
+        blocks = row_blocks(len(photos), len(self.captions_))
+        best_captions = np.concatenate([(projected[rows] @ self.captions_.T).argmax(axis=1) for rows in blocks])
+
+        n_fields = len(self.tuples_[0][0])
+        labels = np.full((len(photos), k, n_fields), None)
+        probabilities = np.zeros((len(photos), k))
+        for row, caption in enumerate(best_captions):
             tuples = self.tuples_[caption][:k]
-            found.labels[row, : len(tuples)], found.probabilities[row, : len(tuples)] = tuples, 1 / len(tuples)
-        return found
+            labels[row, : len(tuples)] = tuples
+            probabilities[row, : len(tuples)] = 1 / len(tuples)
+        return TopK(labels, probabilities)
+
+
+def _captions_with_tuples(
+    captions: Sequence[Sequence[str]], y: Sequence[Sequence[CaptionTuples]]
+) -> tuple[list[str], list[list[tuple[Label, ...]]]]:
+    """The captions that can serve as an answer, and the distinct tuples of each."""
+    kept_captions, kept_tuples = [], []
+    for photo_captions, photo_tuples in zip(captions, y, strict=True):
+        for caption, tuples in zip(photo_captions, photo_tuples, strict=True):
+            if len(tuples) > 0:
+                kept_captions.append(caption)
+                kept_tuples.append(list(dict.fromkeys(map(tuple, tuples))))
+    if not kept_captions:
+        raise InputError("No caption has a tuple.")
+    return kept_captions, kept_tuples

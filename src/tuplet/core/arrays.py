@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tuplet.errors import TupletError
 
@@ -15,23 +15,28 @@ Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse array
 Blocks: TypeAlias = list[Floats]  # a model's parameters, or their gradients
 
 _ENTRIES_AT_ONCE = 1 << 23
-_GROUP = 16
+_GROUP = 16  # columns that share one maximum in `largest`
 
 
-def starts(sizes: Any) -> Ints:
-    """Where runs of these sizes start when laid end to end, and where the last one ends."""
+def starts(sizes: ArrayLike) -> Ints:
+    """Where runs of these sizes start when laid end to end, and where the last one ends: [2, 3] gives [0, 2, 5]."""
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
+def run_numbers(sizes: Ints) -> Ints:
+    """The run that each entry is in, when runs of these sizes are laid end to end: [2, 3] gives [0, 0, 1, 1, 1]."""
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
 def spread(firsts: Ints, sizes: Ints) -> Ints:
-    """The ranges first, first + 1, … of these sizes, end to end."""
+    """Ranges with these firsts and sizes, end to end: [10, 20] and [2, 3] give [10, 11, 20, 21, 22]."""
     offsets = starts(sizes)
     return np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], sizes)
 
 
-def row_blocks(rows: int, width: int, *, whole: bool = False) -> Iterator[slice]:
-    """Runs of rows that are few enough to copy, or all of them as one if `whole`."""
-    size = max(1, rows if whole else _ENTRIES_AT_ONCE // max(width, 1))
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices that cover the rows, each with few enough entries to copy."""
+    size = max(1, _ENTRIES_AT_ONCE // max(width, 1))
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
@@ -40,28 +45,39 @@ def largest(values: Floats, k: int) -> Ints:
     n, width = values.shape
     if width <= k:
         return np.tile(np.arange(width), (n, 1))
-    groups = width // _GROUP
-    if groups <= k:
-        return np.argpartition(values, -k, axis=1)[:, -k:]
-    # They lie in the k groups with the largest maxima, or past the last group. Maxima cost far less to find.
-    maxima = values[:, : _GROUP * groups].reshape(n, _GROUP, groups).max(axis=1)
-    members = np.argpartition(maxima, -k, axis=1)[:, -k:, None] + groups * np.arange(_GROUP)
-    columns = np.hstack([members.reshape(n, -1), np.tile(np.arange(_GROUP * groups, width), (n, 1))])
-    best = np.argpartition(np.take_along_axis(values, columns, axis=1), -k, axis=1)[:, -k:]
-    return np.take_along_axis(columns, best, axis=1)
+    n_groups = width // _GROUP
+    if n_groups <= k:
+        return _top_columns(values, k)
+
+    # Maxima cost far less than a partition. Column j is in group j % n_groups, and a few columns are left over.
+    # The k largest values lie in the k groups with the largest maxima, or in those columns.
+    n_grouped = _GROUP * n_groups
+    maxima = values[:, :n_grouped].reshape(n, _GROUP, n_groups).max(axis=1)
+    members = _top_columns(maxima, k)[:, :, None] + n_groups * np.arange(_GROUP)
+    left_over = np.tile(np.arange(n_grouped, width), (n, 1))
+    shortlist = np.hstack([members.reshape(n, -1), left_over])
+    best = _top_columns(np.take_along_axis(values, shortlist, axis=1), k)
+    return np.take_along_axis(shortlist, best, axis=1)
+
+
+def _top_columns(values: Floats, k: int) -> Ints:
+    return np.argpartition(values, -k, axis=1)[:, -k:]
 
 
 def singular_squares(matrix: Floats) -> tuple[Floats, Floats, Floats]:
-    """The matrix stood upright in double precision, its squared singular values, rising, and their right vectors.
+    """Returns `tall`, its squared singular values in rising order, and their right singular vectors.
 
-    The smaller Gram matrix gives these several times faster than an SVD does. Squaring blurs only the tiniest.
+    `tall` is the matrix in double precision, transposed if it is wider than it is long. Its Gram matrix gives the
+    rest several times faster than an SVD does. Squaring blurs only the tiniest values.
     """
     tall = (matrix.T if matrix.shape[1] > matrix.shape[0] else matrix).astype(float)
-    return tall, *eigh(tall.T @ tall)
+    squares, vectors = eigh(tall.T @ tall)
+    return tall, squares, vectors
 
 
-def eigh(symmetric: Any) -> tuple[Floats, Floats]:
-    """Eigenvalues, rising, and their vectors. Every singular value that a fit needs comes from here."""
+def eigh(matrix: ArrayLike) -> tuple[Floats, Floats]:
+    """A symmetric matrix's eigenvalues, rising, and their vectors. A fit's singular values all come from here."""
+    symmetric = np.asarray(matrix)
     if not np.isfinite(symmetric).all():
         raise FloatingPointError("A product of the features overflowed. Scale them down.")
     try:

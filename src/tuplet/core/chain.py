@@ -61,6 +61,10 @@ class Chain:
     def __len__(self) -> int:
         return len(self.unary[0])
 
+    def __repr__(self) -> str:
+        sizes = " × ".join(f"{scores.shape[1]:,}" for scores in self.unary)
+        return f"<Chain: {len(self):,} rows, {sizes} labels>"
+
     def restrict(self, allowed: Mapping[int, Mask]) -> "Chain":
         """The chain with some fields limited to the labels of a mask, of shape (L_t,) or (n, L_t)."""
         unary = list(self.unary)
@@ -105,10 +109,10 @@ class Chain:
                 counts[0] *= tables[t - 1]
             beta = message @ tables[t - 1].T
         alphas[0] *= beta
-        found = Expectations(log_partition, alphas, counts)
+        totals = Expectations(log_partition, alphas, counts)
         for row in lost:
-            self._add_in_log_space(found, row, weights[row])
-        return found
+            self._add_in_log_space(totals, row, weights[row])
+        return totals
 
     def lifts(self, labels: Sequence[Ints], marginals: Sequence[Floats]) -> list[Floats]:
         """For each link, P(y_t, y_{t+1}) / P(y_t) P(y_{t+1}) among a few `labels` of each row, (n, m_t) for each field.
@@ -122,9 +126,11 @@ class Chain:
         lifts = []
         for alpha, table, marginal, (left, right) in zip(alphas, tables, marginals, neighbours(labels), strict=False):
             joint = alpha[:, None, :] * table.T[right]  # (n, m_{t+1}, L_t), up to a factor for each y_{t+1}
-            pairs = np.take_along_axis(joint, left[:, None, :], axis=2).astype(float)
-            apart = joint.sum(axis=2, dtype=float)[:, :, None] * np.take_along_axis(marginal, left, axis=1)[:, None, :]
-            lifts.append(np.divide(pairs, apart, out=np.ones_like(pairs), where=apart > 0).transpose(0, 2, 1))
+            together = np.take_along_axis(joint, left[:, None, :], axis=2).astype(float)
+            left_marginal = np.take_along_axis(marginal, left, axis=1)
+            independent = joint.sum(axis=2, dtype=float)[:, :, None] * left_marginal[:, None, :]
+            lift = np.divide(together, independent, out=np.ones_like(together), where=independent > 0)
+            lifts.append(lift.transpose(0, 2, 1))
         return lifts
 
     def top_k(self, k: int) -> tuple[Ints, Floats]:
@@ -169,16 +175,17 @@ class Chain:
             alphas.append(unary[row] + _log_sum(alphas[-1][:, None] + table))
         return alphas
 
-    def _add_in_log_space(self, found: Expectations, row: int, weight: float) -> None:
+    def _add_in_log_space(self, totals: Expectations, row: int, weight: float) -> None:
+        """Add a row whose mass underflowed to the totals, by the slower recurrence on logarithms."""
         alphas = self._log_alphas(row)
-        found.log_partition[row] = log_z = _log_sum(alphas[-1])
+        totals.log_partition[row] = log_z = _log_sum(alphas[-1])
         beta = np.zeros_like(alphas[-1])
         for t in reversed(range(len(alphas))):
-            found.unary[t][row] = weight * np.exp(alphas[t] + beta - log_z)
+            totals.unary[t][row] = weight * np.exp(alphas[t] + beta - log_z)
             if t:
                 onward = self.pairwise[t - 1] + (self.unary[t][row] + beta)
-                if found.pairwise:
-                    found.pairwise[t - 1] += weight * np.exp(alphas[t - 1][:, None] + onward - log_z)
+                if totals.pairwise:
+                    totals.pairwise[t - 1] += weight * np.exp(alphas[t - 1][:, None] + onward - log_z)
                 beta = _log_sum(onward.T)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix
 from tuplet.core.chain import Chain
 from tuplet.core.crf import ChainLoss
-from tuplet.core.likelihood import Tuples
+from tuplet.core.likelihood import Evaluation, Tuples
 from tuplet.core.penalties import WEAK_RIDGE, Penalty, Ridge
 from tuplet.core.potentials import Potentials
 
@@ -31,15 +31,15 @@ class Denials:
     weights: Floats  # (m,)
 
     def of_rows(self, kept: Ints) -> "Denials":
-        """Those of the kept rows, which must be in order, and are numbered afresh."""
-        mine = np.isin(self.rows, kept)
-        allowed = [mask[mine] for mask in self.allowed]
-        return Denials(np.searchsorted(kept, self.rows[mine]), allowed, self.weights[mine])
+        """The denials of the kept rows, which must be in order, and are numbered afresh."""
+        is_kept = np.isin(self.rows, kept)
+        allowed = [mask[is_kept] for mask in self.allowed]
+        return Denials(np.searchsorted(kept, self.rows[is_kept]), allowed, self.weights[is_kept])
 
 
 @dataclass(frozen=True)
 class Strengths:
-    """Of the ridges on a correction's parts."""
+    """The strength of the ridge on each part of a correction."""
 
     unary: Sequence[float | Floats]  # for each field, and perhaps for each column of its label vectors
     pairwise: float
@@ -47,9 +47,9 @@ class Strengths:
 
 
 class CorrectionLoss(ChainLoss):
-    """All fields share the features. A row that only denies needs a tuple with no known field.
+    """The loss of `base` plus a correction, on features that all fields share.
 
-    `potentials` and `coefficients` give the correction alone.
+    A row that only denies needs a tuple with no known field. `potentials` and `coefficients` give the correction alone.
     """
 
     def __init__(
@@ -67,35 +67,42 @@ class CorrectionLoss(ChainLoss):
 
     def of_rows(self, kept: Ints) -> Self:
         part = super().of_rows(kept)
-        part._denials = self._denials and self._denials.of_rows(kept)
+        if self._denials is not None:
+            part._denials = self._denials.of_rows(kept)
         return part
 
-    def _scores(self, blocks: Blocks) -> Potentials:
-        return super()._scores(blocks) + self._base
+    def _rotated_potentials(self, blocks: Blocks) -> Potentials:
+        return super()._rotated_potentials(blocks) + self._base
 
-    def _in_scores(self, chain: Chain) -> tuple[float, list[Floats], list[Floats]]:
-        value, by_unary, by_pair = super()._in_scores(chain)
+    def _evaluate(self, chain: Chain) -> Evaluation:
+        value, unary_gradients, pairwise_gradients = super()._evaluate(chain)
         if self._denials is None or not len(self._denials.rows):
-            return value, by_unary, by_pair
+            return Evaluation(value, unary_gradients, pairwise_gradients)
+
+        # −log (1 − P(denied)) = log Z − log Z of the tuples that are still allowed
         rows, weights = self._denials.rows, self._denials.weights
-        free = Chain([scores[rows] for scores in chain.unary], chain.pairwise)
-        whole = free.expectations(weights)
-        left = free.restrict(dict(enumerate(self._denials.allowed))).expectations(weights)
-        for gradient, more, less in zip(by_unary, whole.unary, left.unary, strict=True):
-            gradient[rows] += more - less
-        for gradient, more, less in zip(by_pair, whole.pairwise, left.pairwise, strict=True):
-            gradient += more - less
-        return value + float(weights @ (whole.log_partition - left.log_partition)), by_unary, by_pair
+        denying = Chain([scores[rows] for scores in chain.unary], chain.pairwise)
+        every = denying.expectations(weights)
+        allowed = denying.restrict(dict(enumerate(self._denials.allowed))).expectations(weights)
+        value += float(weights @ (every.log_partition - allowed.log_partition))
+        for t, gradient in enumerate(unary_gradients):
+            gradient[rows] += every.unary[t] - allowed.unary[t]
+        for t, gradient in enumerate(pairwise_gradients):
+            gradient += every.pairwise[t] - allowed.pairwise[t]
+        return Evaluation(value, unary_gradients, pairwise_gradients)
 
     def start(self) -> Blocks:
         """No correction, and each prior as it was given."""
         blocks = super().start()
-        for bias in self.split(blocks)[2]:
+        for bias in self.split(blocks).biases:
             bias[:] = 0
         return blocks
 
     def ridges(self, strengths: Strengths) -> list[Penalty]:
         """A penalty for each block."""
-        _, zs, biases, priors = self.split(self.curvature)
-        sizes = [*strengths.unary, *[strengths.pairwise] * len(zs), *[strengths.bias] * len(biases)]
-        return [Ridge(size) for size in sizes + [WEAK_RIDGE] * len(priors)]
+        parameters = self.split(self.curvature)
+        penalties: list[Penalty] = [Ridge(strength) for strength in strengths.unary]
+        penalties += [Ridge(strengths.pairwise)] * len(parameters.pairwise)
+        penalties += [Ridge(strengths.bias)] * len(parameters.biases)
+        penalties += [Ridge(WEAK_RIDGE)] * len(parameters.prior_strengths)
+        return penalties

@@ -8,14 +8,23 @@ is a short chain of its own, between the known labels at its ends, so one unknow
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Ints, spread
+from tuplet.core.arrays import Floats, Ints, run_numbers, spread
 from tuplet.core.chain import Chain
 
 UNKNOWN = -1
+
+
+class Evaluation(NamedTuple):
+    """A loss, and its gradients in a chain's scores."""
+
+    value: float
+    unary: list[Floats]  # (n, L_t)
+    pairwise: list[Floats]  # (L_t, L_{t+1})
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,8 @@ class Tuples:
         """The tuples of the kept rows, which are numbered afresh."""
         firsts = np.searchsorted(self.rows, kept)
         sizes = np.searchsorted(self.rows, kept, side="right") - firsts
-        mine = spread(firsts, sizes)
-        return Tuples(np.repeat(np.arange(len(kept)), sizes), self.labels[mine], self.weights[mine])
+        positions = spread(firsts, sizes)
+        return Tuples(run_numbers(sizes), self.labels[positions], self.weights[positions])
 
     def counts(self, field: int, n_labels: int) -> Floats:
         """The total weight of each label of `field`."""
@@ -42,30 +51,39 @@ class Tuples:
         """The total weight of each pair of labels of `field` and the next."""
         pairs = _Counts(self.labels[:, field], self.labels[:, field + 1], self.weights)
         counts = np.zeros(shape, np.float32)
-        counts[pairs.at] = pairs.weights
+        counts[pairs.indices] = pairs.weights
         return counts
 
 
 class _Counts:
-    """The summed weights of known (index, index) pairs, each pair once."""
+    """The nonzero entries of a table of counts: each known (first, second) once, with its summed weight."""
 
     def __init__(self, first: Ints, second: Ints, weights: Floats) -> None:
         known = (first != UNKNOWN) & (second != UNKNOWN)
-        pairs, inverse = np.unique(first[known].astype(np.int64) << 32 | second[known], return_inverse=True)
-        self.at = pairs >> 32, pairs & 0xFFFFFFFF
-        self.weights = np.bincount(inverse, weights[known], len(pairs))
+        keys = (first[known].astype(np.int64) << 32) | second[known]  # one number sorts faster than a pair
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        self.indices = (distinct >> 32, distinct & 0xFFFFFFFF)
+        self.weights = np.bincount(inverse, weights[known], len(distinct))
 
 
 class _Gap:
     """The tuples whose fields start to stop − 1 are unknown, with a known field or the end on each side."""
 
     def __init__(self, tuples: Tuples, start: int, stop: int) -> None:
-        known = np.pad(tuples.labels != UNKNOWN, ((0, 0), (1, 1)), constant_values=True)
-        mine = known[:, start] & known[:, stop + 1] & ~known[:, start + 1 : stop + 1].any(axis=1)
-        self.start, self.stop = start, stop
-        self.rows, self.labels, self.weights = tuples.rows[mine], tuples.labels[mine], tuples.weights[mine]
+        known = tuples.labels != UNKNOWN
+        has_gap = ~known[:, start:stop].any(axis=1)
+        if start > 0:
+            has_gap &= known[:, start - 1]
+        if stop < known.shape[1]:
+            has_gap &= known[:, stop]
+        self.start = start
+        self.stop = stop
+        self.rows = tuples.rows[has_gap]
+        self.labels = tuples.labels[has_gap]
+        self.weights = tuples.weights[has_gap]
 
-    def inner(self, chain: Chain) -> Chain:
+    def subchain(self, chain: Chain) -> Chain:
+        """For each tuple, the chain over the gap's fields, given the known labels at its ends."""
         unary = [scores[self.rows] for scores in chain.unary[self.start : self.stop]]
         if self.start > 0:
             unary[0] += chain.pairwise[self.start - 1][self.labels[:, self.start - 1]]
@@ -73,18 +91,18 @@ class _Gap:
             unary[-1] += chain.pairwise[self.stop - 1].T[self.labels[:, self.stop]]
         return Chain(unary, chain.pairwise[self.start : self.stop - 1])
 
-    def subtract(self, chain: Chain, unary: list[Floats], pairwise: list[Floats]) -> float:
-        """Take the gap's expected counts from the gradients, and return its weighted log mass."""
-        found = self.inner(chain).expectations(self.weights)
-        for gradient, counts in zip(unary[self.start :], found.unary, strict=False):
-            _subtract_rows(gradient, self.rows, counts)
-        for gradient, counts in zip(pairwise[self.start :], found.pairwise, strict=False):
-            gradient -= counts
+    def subtract_expectations(self, chain: Chain, unary: list[Floats], pairwise: list[Floats]) -> float:
+        """Take the gap's expected counts from these gradients, and return its weighted log mass."""
+        expected = self.subchain(chain).expectations(self.weights)
+        for t, counts in enumerate(expected.unary, self.start):
+            _subtract_rows(unary[t], self.rows, counts)
+        for t, counts in enumerate(expected.pairwise, self.start):
+            pairwise[t] -= counts
         if self.start > 0:
-            _subtract_rows(pairwise[self.start - 1], self.labels[:, self.start - 1], found.unary[0])
+            _subtract_rows(pairwise[self.start - 1], self.labels[:, self.start - 1], expected.unary[0])
         if self.stop < len(unary):
-            _subtract_rows(pairwise[self.stop - 1].T, self.labels[:, self.stop], found.unary[-1])
-        return float(self.weights @ found.log_partition)
+            _subtract_rows(pairwise[self.stop - 1].T, self.labels[:, self.stop], expected.unary[-1])
+        return float(self.weights @ expected.log_partition)
 
 
 def _subtract_rows(target: Floats, rows: Ints, values: Floats) -> None:
@@ -100,23 +118,26 @@ class Likelihood:
     def __init__(self, tuples: Tuples, n_rows: int) -> None:
         fields = list(tuples.labels.T)
         self.row_weights = np.bincount(tuples.rows, tuples.weights, n_rows)
+        # One for each of the chain's unary tables, and then one for each of its pairwise tables
         self._counts = [_Counts(tuples.rows, labels, tuples.weights) for labels in fields]
         self._counts += [_Counts(fields[t - 1], fields[t], tuples.weights) for t in range(1, len(fields))]
         gaps = (_Gap(tuples, start, stop) for start, stop in combinations(range(len(fields) + 1), 2))
         self._gaps = [gap for gap in gaps if len(gap.rows)]
 
     def value(self, chain: Chain) -> float:
-        unknown = sum(gap.weights @ gap.inner(chain).log_partition() for gap in self._gaps)
-        return float(self.row_weights @ chain.log_partition() - self._known(chain) - unknown)
+        gap_mass = sum(gap.weights @ gap.subchain(chain).log_partition() for gap in self._gaps)
+        return float(self.row_weights @ chain.log_partition() - self._known_score(chain) - gap_mass)
 
-    def value_and_gradient(self, chain: Chain) -> tuple[float, list[Floats], list[Floats]]:
-        """The value, and its gradients in the unary and in the pairwise scores."""
+    def value_and_gradient(self, chain: Chain) -> Evaluation:
+        """The gradient is the counts that the chain expects, less those that it expects given what is known."""
         log_partition, unary, pairwise = chain.expectations(self.row_weights)
         for gradient, counts in zip(unary + pairwise, self._counts, strict=True):
-            gradient[counts.at] -= counts.weights
-        unknown = sum(gap.subtract(chain, unary, pairwise) for gap in self._gaps)
-        return float(self.row_weights @ log_partition - self._known(chain) - unknown), unary, pairwise
+            gradient[counts.indices] -= counts.weights
+        gap_masses = [gap.subtract_expectations(chain, unary, pairwise) for gap in self._gaps]
+        value = self.row_weights @ log_partition - self._known_score(chain) - sum(gap_masses)
+        return Evaluation(float(value), unary, pairwise)
 
-    def _known(self, chain: Chain) -> float:
+    def _known_score(self, chain: Chain) -> float:
+        """The weighted score of the known labels, and of the links between them."""
         tables = zip(chain.unary + chain.pairwise, self._counts, strict=True)
-        return sum(float(counts.weights @ scores[counts.at]) for scores, counts in tables)
+        return sum(float(counts.weights @ scores[counts.indices]) for scores, counts in tables)

@@ -5,6 +5,9 @@ import numpy as np
 from tuplet.core.arrays import Floats
 from tuplet.core.counting import sigmoid
 
+_MAX_ITERATIONS = 50
+_SMALLEST_STEP = 1e-3  # in any weight
+
 
 def logistic_regression(design: Floats, targets: Floats, ridge: Floats, offsets: Floats | float = 0.0) -> Floats:
     """The w that minimises the cross-entropy of sigmoid(offsets + design w), plus ½ Σ ridge w². By Newton's method."""
@@ -16,14 +19,17 @@ def logistic_regression(design: Floats, targets: Floats, ridge: Floats, offsets:
 
     weights = np.zeros(design.shape[1])
     value = objective(weights)
-    for _ in range(50):
+    for _ in range(_MAX_ITERATIONS):
         probabilities = sigmoid(offsets + design @ weights)
         gradient = design.T @ (probabilities - targets) + ridge * weights
         hessian = (design.T * (probabilities * (1 - probabilities))) @ design + np.diag(ridge)
         step = np.linalg.solve(hessian, gradient)
-        if np.abs(step).max() < 1e-3:
+        if np.abs(step).max() < _SMALLEST_STEP:
             break
-        while (next_value := objective(weights - step)) > value:  # far from the optimum a full step overshoots
+        next_value = objective(weights - step)
+        while next_value > value:  # far from the optimum a full step overshoots
             step /= 2
-        weights, value = weights - step, next_value
+            next_value = objective(weights - step)
+        weights = weights - step
+        value = next_value
     return weights

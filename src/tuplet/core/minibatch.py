@@ -5,19 +5,22 @@ rate to zero along a fixed plan. So it has no test of optimality: more steps com
 own step, so the penalties must be ridges.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Protocol
 
 import numpy as np
 
-from tuplet.core.arrays import Blocks, Ints, row_blocks
+from tuplet.core.arrays import Blocks, Floats, Ints, row_blocks
 from tuplet.core.penalties import Penalty
 from tuplet.core.solvers import Loss, Solution
 
 BATCH = 1024  # rows
-_MOMENTUM, _MEMORY = 0.8, 0.99
+_MEAN_DECAY = 0.8  # Adam's β₁
+_SQUARE_DECAY = 0.99  # Adam's β₂
 _WARM_UP = 10  # steps
+_CACHE_DIVISOR = 128  # parts this many times smaller than those of `row_blocks` stay in the cache
 
 
 class RowLoss(Loss, Protocol):
@@ -28,6 +31,8 @@ class RowLoss(Loss, Protocol):
 
 @dataclass(frozen=True)
 class Minibatch:
+    """Takes `steps` steps, on batches that `random` draws."""
+
     steps: int
     random: np.random.RandomState
     rate: float = 0.4  # about how far one step moves a score, for each direction of the features
@@ -40,29 +45,53 @@ class Minibatch:
         on_step: Callable[[], None] = lambda: None,
     ) -> Solution:
         """The history holds each batch's estimate of the objective."""
-        units = [(loss.total_weight / (float(block.sum()) or 1)) ** 0.5 for block in loss.curvature]
-        blocks = [block.copy() for block in start]
-        means, squares = ([np.zeros_like(block) for block in blocks] for _ in range(2))
-        n_batches = -(-len(loss.observed) // BATCH)
+        optimisers = []
+        for block, penalty, curvature in zip(start, penalties, loss.curvature, strict=True):
+            unit = (loss.total_weight / (float(curvature.sum()) or 1)) ** 0.5
+            optimisers.append(_Adam(block, penalty, unit))
+        blocks = [optimiser.block for optimiser in optimisers]
+        n_batches = ceil(len(loss.observed) / BATCH)
+        batches = self._batches(loss.observed, n_batches)
+
         history: list[float] = []
         for step in range(1, self.steps + 1):
-            if (place := (step - 1) % n_batches) == 0:
-                batches = np.array_split(self.random.permutation(loss.observed), n_batches)
-            value, gradients = loss.of_rows(np.sort(batches[place]))(blocks)
-            if not np.isfinite(objective := value * n_batches):
+            value, gradients = loss.of_rows(next(batches))(blocks)
+            objective = value * n_batches
+            if not np.isfinite(objective):
                 raise FloatingPointError("The loss is not finite. Scale the features down.")
             rate = self.rate * min(step / _WARM_UP, 1) * (self.steps + 1 - step) / self.steps
-            for whole, penalty, unit in zip(
-                zip(blocks, gradients, means, squares, strict=True), penalties, units, strict=True
-            ):
-                for part in row_blocks(len(whole[0]), 128 * whole[0][:1].size):  # parts that stay in the cache
-                    block, gradient, mean, square = (array[part] for array in whole)
-                    gradient = gradient * n_batches
-                    mean += (1 - _MOMENTUM) / (1 - _MOMENTUM**step) * (gradient - mean)
-                    square += (1 - _MEMORY) / (1 - _MEMORY**step) * (gradient * gradient - square)
-                    length = 1 / (penalty.metric(np.sqrt(square) / (rate * unit)) + 1e-20)
-                    block[:], cost = penalty.prox(block - length * mean, length)
-                    objective += cost
+            for optimiser, gradient in zip(optimisers, gradients, strict=True):
+                for part in optimiser.parts:
+                    objective += optimiser.update(part, gradient[part] * n_batches, step, rate)
             history.append(objective)
             on_step()
         return Solution(blocks, history, None)
+
+    def _batches(self, rows: Ints, n_batches: int) -> Iterator[Ints]:
+        """Pass after pass over the rows, shuffled afresh each time."""
+        while True:
+            for batch in np.array_split(self.random.permutation(rows), n_batches):
+                yield np.sort(batch)
+
+
+class _Adam:
+    """One block, with the running moments of its gradient. A change of `unit` in an entry moves a score by about 1."""
+
+    def __init__(self, start: Floats, penalty: Penalty, unit: float) -> None:
+        self.block = start.copy()
+        self.parts = list(row_blocks(len(start), _CACHE_DIVISOR * start[:1].size))
+        self._penalty = penalty
+        self._unit = unit
+        self._mean = np.zeros_like(self.block)
+        self._mean_square = np.zeros_like(self.block)
+
+    def update(self, part: slice, gradient: Floats, step: int, rate: float) -> float:
+        """Move some rows of the block, in place, and return their penalty."""
+        mean, mean_square = self._mean[part], self._mean_square[part]
+        # Dividing by 1 − β^step is Adam's correction for having started at zero.
+        mean += (1 - _MEAN_DECAY) / (1 - _MEAN_DECAY**step) * (gradient - mean)
+        mean_square += (1 - _SQUARE_DECAY) / (1 - _SQUARE_DECAY**step) * (gradient * gradient - mean_square)
+        curvature = np.sqrt(mean_square) / (rate * self._unit)
+        lengths = 1 / (self._penalty.metric(curvature) + 1e-20)
+        self.block[part], cost = self._penalty.prox(self.block[part] - lengths * mean, lengths)
+        return cost

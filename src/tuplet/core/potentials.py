@@ -1,7 +1,6 @@
 """A fitted chain model with its label vectors multiplied in: all that prediction needs."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise as neighbours
@@ -16,9 +15,15 @@ _MOST_FACTORED = 2000  # the shorter side of a matrix whose rank is worth findin
 
 @dataclass(frozen=True)
 class Potentials:
+    """Field t scores features @ weights[t] + biases[t], and pairwise[t] links it to the next."""
+
     weights: list[Floats]  # (d_t, L_t), in chain order
     biases: list[Floats]  # (L_t,)
     pairwise: list[Floats]  # (L_t, L_{t+1})
+
+    def __repr__(self) -> str:
+        sizes = " × ".join(f"{len(bias):,}" for bias in self.biases)
+        return f"<Potentials: {sizes} labels>"
 
     def chain(self, features: Sequence[Matrix]) -> Chain:
         """The distributions for rows with these features, one matrix per field."""
@@ -29,7 +34,7 @@ class Potentials:
         return Links.of(self.pairwise)
 
     def narrowed(self, labels: Sequence[Ints]) -> "Potentials":
-        """Over only these labels of each field."""
+        """The same model over only these labels of each field."""
         return Potentials(
             [weights[:, kept] for weights, kept in zip(self.weights, labels, strict=True)],
             [bias[kept] for bias, kept in zip(self.biases, labels, strict=True)],
@@ -59,21 +64,39 @@ class Potentials:
 
 
 def pack(name: str, matrices: Sequence[Floats]) -> dict[str, Floats]:
-    """Matrices by name, each as two low-rank factors where those are smaller and lose only rounding."""
+    """Matrices under the keys name.0, name.1, … One of low rank is split into that and a factor name.0.right."""
     arrays: dict[str, Floats] = {}
     for t, matrix in enumerate(matrices):
-        arrays[f"{name}.{t}"] = matrix
-        if min(matrix.shape) <= _MOST_FACTORED:
-            with suppress(np.linalg.LinAlgError):  # the matrix itself will do
-                left, values, right = np.linalg.svd(matrix, full_matrices=False)
-                rank = int((values > 8 * np.finfo(matrix.dtype).eps * values.max(initial=0)).sum())
-                if rank * sum(matrix.shape) < matrix.size:
-                    arrays |= {f"{name}.{t}": left[:, :rank] * values[:rank], f"{name}.{t}.right": right[:rank]}
+        factors = _low_rank_factors(matrix)
+        if factors is None:
+            arrays[f"{name}.{t}"] = matrix
+        else:
+            arrays[f"{name}.{t}"], arrays[f"{name}.{t}.right"] = factors
     return arrays
 
 
 def unpack(name: str, arrays: Mapping[str, Floats]) -> list[Floats]:
-    found: list[Floats] = []
-    while (key := f"{name}.{len(found)}") in arrays:
-        found.append(arrays[key] @ arrays[f"{key}.right"] if f"{key}.right" in arrays else arrays[key])
-    return found
+    """The inverse of `pack`."""
+    matrices: list[Floats] = []
+    while f"{name}.{len(matrices)}" in arrays:
+        key = f"{name}.{len(matrices)}"
+        matrix = arrays[key]
+        if f"{key}.right" in arrays:
+            matrix = matrix @ arrays[f"{key}.right"]
+        matrices.append(matrix)
+    return matrices
+
+
+def _low_rank_factors(matrix: Floats) -> tuple[Floats, Floats] | None:
+    """Two factors whose product is the matrix but for rounding, if they are smaller than it."""
+    if min(matrix.shape) > _MOST_FACTORED:
+        return None
+    try:
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:
+        return None  # the matrix itself will do
+    rounding = 8 * np.finfo(matrix.dtype).eps * values.max(initial=0)
+    rank = int((values > rounding).sum())
+    if rank * sum(matrix.shape) >= matrix.size:
+        return None
+    return left[:, :rank] * values[:rank], right[:rank]

@@ -17,7 +17,7 @@ from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix
 from tuplet.core.bilinear import Side
 from tuplet.core.compiling import compiled
 
-PairFeatures = Callable[[Ints, Ints], Matrix]
+PairFeatures = Callable[[Ints, Ints], Matrix]  # f: from the rows and the labels of m pairs, to m rows of features
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,13 @@ class Pairs:
 
     @classmethod
     def of(cls, candidates: sparse.csr_array, negative_starts: Ints, negatives: Ints) -> "Pairs":
+        """From a mask of the candidates, and all rows' negatives end to end."""
         starts = candidates.indptr.astype(np.int64) + negative_starts
         splits = starts[:-1] + np.diff(candidates.indptr)
         pairs = cls(starts, splits, np.empty(starts[-1], np.int32))
-        pairs.labels[pairs.is_candidate], pairs.labels[~pairs.is_candidate] = candidates.indices, negatives
+        is_candidate = pairs.is_candidate
+        pairs.labels[is_candidate] = candidates.indices
+        pairs.labels[~is_candidate] = negatives
         return pairs
 
     @property
@@ -42,38 +45,45 @@ class Pairs:
 
     @property
     def is_candidate(self) -> Mask:
-        sizes = np.column_stack([self.splits - self.starts[:-1], self.starts[1:] - self.splits]).ravel()
-        return np.repeat(np.tile([True, False], len(self.splits)), sizes)
+        n_candidates = self.splits - self.starts[:-1]
+        n_negatives = self.starts[1:] - self.splits
+        alternating_sizes = np.column_stack([n_candidates, n_negatives]).ravel()
+        return np.repeat(np.tile([True, False], len(self.splits)), alternating_sizes)
+
+
+def pair_scores(starts: Ints, labels: Ints, projected: Floats, vectors: sparse.csr_array) -> Floats:
+    """projected[row] · vectors[label] for each pair, where `projected` is X W + b."""
+    return _gather(starts, labels, np.ascontiguousarray(projected), vectors.indptr, vectors.indices, vectors.data)
 
 
 @compiled(fastmath=True)
-def _gather(starts: Ints, labels: Ints, hidden: Floats, first: Ints, columns: Ints, values: Floats) -> Floats:
+def _gather(starts: Ints, labels: Ints, projected: Floats, indptr: Ints, indices: Ints, data: Floats) -> Floats:
+    """`pair_scores`, on the three arrays of the sparse label vectors."""
     scores = np.zeros(len(labels))
     for row in range(len(starts) - 1):
         for pair in range(starts[row], starts[row + 1]):
-            for entry in range(first[labels[pair]], first[labels[pair] + 1]):
-                scores[pair] += hidden[row, columns[entry]] * values[entry]
+            for entry in range(indptr[labels[pair]], indptr[labels[pair] + 1]):
+                scores[pair] += projected[row, indices[entry]] * data[entry]
     return scores
 
 
 @compiled(fastmath=True)
 def _scatter(
-    starts: Ints, labels: Ints, slopes: Floats, first: Ints, columns: Ints, values: Floats, out: Floats
+    starts: Ints, labels: Ints, slopes: Floats, indptr: Ints, indices: Ints, data: Floats, out: Floats
 ) -> None:
+    """The transpose of `_gather`: add slope × vectors[label] to out[row] for each pair."""
     for row in range(len(starts) - 1):
         for pair in range(starts[row], starts[row + 1]):
             if slopes[pair] != 0:
-                for entry in range(first[labels[pair]], first[labels[pair] + 1]):
-                    out[row, columns[entry]] += slopes[pair] * values[entry]
-
-
-def pair_scores(starts: Ints, labels: Ints, hidden: Floats, vectors: sparse.csr_array) -> Floats:
-    """hidden[row] · vectors[label] for each pair."""
-    return _gather(starts, labels, np.ascontiguousarray(hidden), vectors.indptr, vectors.indices, vectors.data)
+                for entry in range(indptr[labels[pair]], indptr[labels[pair] + 1]):
+                    out[row, indices[entry]] += slopes[pair] * data[entry]
 
 
 class PairLoss(Protocol):
-    stiffness: float  # roughly, the second derivative in a row's scores
+    """A loss as a function of the scores of `pairs`."""
+
+    pairs: Pairs
+    row_curvature: float  # roughly, the second derivative in a row's scores
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
         """The loss, and its slope in each pair's score."""
@@ -85,98 +95,130 @@ class Hinge:
     The corner is rounded over a width of `rounding`, which changes a term by at most an eighth of that.
     """
 
-    stiffness = 1.0
+    row_curvature = 1.0
 
     def __init__(self, pairs: Pairs, rounding: float = 0.05) -> None:
-        self._pairs, self._rounding = pairs, rounding
+        self.pairs = pairs
+        self._rounding = rounding
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
-        return _hinge(self._pairs.starts, self._pairs.splits, scores, self._rounding)
+        return _hinge(self.pairs.starts, self.pairs.splits, scores, self._rounding)
 
 
 @compiled(fastmath=True)
 def _hinge(starts: Ints, splits: Ints, scores: Floats, rounding: float) -> tuple[float, Floats]:
-    total, slopes = 0.0, np.zeros(len(scores))
+    total = 0.0
+    slopes = np.zeros(len(scores))
     for row in range(len(splits)):
-        negatives, theirs = scores[splits[row] : starts[row + 1]], slopes[splits[row] : starts[row + 1]]
-        weight = 1 / max(1, (splits[row] - starts[row]) * len(negatives))
+        negative_scores = scores[splits[row] : starts[row + 1]]
+        negative_slopes = slopes[splits[row] : starts[row + 1]]
+        weight = 1 / max(1, (splits[row] - starts[row]) * len(negative_scores))
         for i in range(starts[row], splits[row]):
-            loss = pull = 0.0
-            for j in range(len(negatives)):
-                excess = 1 + rounding / 2 - scores[i] + negatives[j]
+            loss = 0.0
+            total_slope = 0.0
+            for j in range(len(negative_scores)):
+                # Huber's function of the excess: 0, then excess² / (2 rounding), then excess − rounding / 2.
+                excess = 1 + rounding / 2 - scores[i] + negative_scores[j]
                 slope = min(max(excess / rounding, 0.0), 1.0)
                 loss += slope * (excess - slope * rounding / 2)
-                pull += slope
-                theirs[j] += weight * slope
+                total_slope += slope
+                negative_slopes[j] += weight * slope
             total += weight * loss
-            slopes[i] = -weight * pull
+            slopes[i] = -weight * total_slope
     return total, slopes
 
 
 class CandidateLikelihood:
-    """Σ_rows [ −log Σ_{candidates} e^s + log Σ_{negatives} share × e^s ]. It is not convex."""
+    """Σ_rows [ −log Σ_{candidates} e^s + log Σ_{negatives} weight × e^s ]. It is not convex.
 
-    stiffness = 0.5
+    `log_weights` has an entry for each pair, which is 0 for a candidate.
+    """
 
-    def __init__(self, pairs: Pairs, log_shares: Floats) -> None:
-        self._pairs, self._log_shares = pairs, log_shares
+    row_curvature = 0.5
+
+    def __init__(self, pairs: Pairs, log_weights: Floats) -> None:
+        self.pairs = pairs
+        self._log_weights = log_weights
+
+    @classmethod
+    def of(cls, candidates: sparse.csr_array, negative_weights: sparse.csr_array) -> "CandidateLikelihood":
+        """From a mask of the candidates, and a matrix of the same shape with each negative's weight."""
+        pairs = Pairs.of(candidates, negative_weights.indptr, negative_weights.indices)
+        log_weights = np.zeros(len(pairs.labels))
+        log_weights[~pairs.is_candidate] = np.log(negative_weights.data)
+        return cls(pairs, log_weights)
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
-        return _likelihood(self._pairs.starts, self._pairs.splits, scores + self._log_shares)
+        return _likelihood(self.pairs.starts, self.pairs.splits, scores + self._log_weights)
 
 
 @compiled(fastmath=True)
 def _likelihood(starts: Ints, splits: Ints, scores: Floats) -> tuple[float, Floats]:
-    total, slopes = 0.0, np.zeros(len(scores))
+    total = 0.0
+    slopes = np.zeros(len(scores))
     for row in range(len(splits)):
-        for first, last, sign in ((starts[row], splits[row], -1.0), (splits[row], starts[row + 1], 1.0)):
-            peak, mass = scores[first:last].max(), 0.0
-            for pair in range(first, last):
+        candidates = (starts[row], splits[row], -1.0)
+        negatives = (splits[row], starts[row + 1], 1.0)
+        for start, stop, sign in (candidates, negatives):  # each adds ± log Σ exp, whose slopes are ± a softmax
+            peak = scores[start:stop].max()
+            mass = 0.0
+            for pair in range(start, stop):
                 slopes[pair] = np.exp(scores[pair] - peak)
                 mass += slopes[pair]
-            slopes[first:last] *= sign / mass
+            slopes[start:stop] *= sign / mass
             total += sign * (peak + np.log(mass))
     return total, slopes
 
 
 class RankingLoss:
-    """A loss over pairs, as a function of [W, u, b], in the coordinates of `inputs`. b is empty without a bias."""
+    """A loss over pairs, as a function of [W, u, b], in the coordinates of `inputs`.
+
+    `features` holds f, a row for each pair. u is one column, and b is empty without a `bias`.
+    """
 
     def __init__(
-        self,
-        inputs: Side,
-        vectors: sparse.csr_array,
-        pairs: Pairs,
-        features: Matrix,
-        loss: PairLoss,
-        bias: bool,
+        self, inputs: Side, label_vectors: sparse.csr_array, features: Matrix, pair_loss: PairLoss, bias: bool
     ) -> None:
-        self._inputs, self._vectors, self._pairs, self._features, self._loss = inputs, vectors, pairs, features, loss
-        self.total_weight = float(len(pairs.splits))
-        shares = (np.bincount(pairs.labels, minlength=vectors.shape[0]) + 0.5) / len(pairs.labels)
-        energy, scale = shares @ vectors.power(2), self.total_weight * loss.stiffness
-        spread = np.asarray((features * features).sum(axis=0)).ravel() / len(pairs.labels)
-        blocks = [np.outer(inputs.energy, energy), spread[:, None], energy if bias else energy[:0]]
-        self.curvature = [(scale * block).astype(inputs.energy.dtype) for block in blocks]
+        self.pair_loss = pair_loss
+        self.total_weight = float(len(pair_loss.pairs.splits))
+        self._inputs = inputs
+        self._label_vectors = label_vectors
+        self._features = features
+        self._has_bias = bias
+        self.curvature = self._estimate_curvature()
+
+    def _estimate_curvature(self) -> Blocks:
+        """The Hessian's diagonal, roughly: the mean square, over the pairs, of what each parameter multiplies."""
+        labels = self.pair_loss.pairs.labels
+        label_shares = (np.bincount(labels, minlength=self._label_vectors.shape[0]) + 0.5) / len(labels)
+        label_energy = label_shares @ self._label_vectors.power(2)
+        feature_energy = np.asarray((self._features * self._features).sum(axis=0)).ravel() / len(labels)
+        bias_energy = label_energy if self._has_bias else np.zeros(0)
+        energies = [np.outer(self._inputs.energy, label_energy), feature_energy[:, None], bias_energy]
+        scale = self.total_weight * self.pair_loss.row_curvature
+        return [(scale * energy).astype(self._inputs.energy.dtype) for energy in energies]
 
     def start(self) -> Blocks:
         return [np.zeros_like(block) for block in self.curvature]
 
     def scores(self, blocks: Blocks) -> Floats:
+        """s(i, r) for each pair."""
         w, u, b = blocks
-        hidden = self._inputs.times(w)
-        if len(b):
-            hidden += b
-        return pair_scores(self._pairs.starts, self._pairs.labels, hidden, self._vectors) + self._features @ u[:, 0]
+        pairs = self.pair_loss.pairs
+        projected = self._inputs.times(w)
+        if self._has_bias:
+            projected += b
+        return pair_scores(pairs.starts, pairs.labels, projected, self._label_vectors) + self._features @ u[:, 0]
 
     def __call__(self, blocks: Blocks) -> tuple[float, Blocks]:
-        value, slopes = self._loss(self.scores(blocks))
-        pairs, vectors, dtype = self._pairs, self._vectors, blocks[0].dtype
-        by_hidden = np.zeros((len(pairs.splits), vectors.shape[1]), dtype)
-        _scatter(pairs.starts, pairs.labels, slopes, vectors.indptr, vectors.indices, vectors.data, by_hidden)
-        by_bias = by_hidden.sum(axis=0)[: len(blocks[2])]
-        return value, [
-            self._inputs.transposed_times(by_hidden),
-            (slopes @ self._features).astype(dtype)[:, None],
-            by_bias,
-        ]
+        value, slopes = self.pair_loss(self.scores(blocks))
+        pairs = self.pair_loss.pairs
+        vectors = self._label_vectors
+        dtype = blocks[0].dtype
+
+        by_projected = np.zeros((len(pairs.splits), vectors.shape[1]), dtype)
+        _scatter(pairs.starts, pairs.labels, slopes, vectors.indptr, vectors.indices, vectors.data, by_projected)
+        by_w = self._inputs.transposed_times(by_projected)
+        by_u = (slopes @ self._features).astype(dtype)[:, None]
+        by_b = by_projected.sum(axis=0) if self._has_bias else np.zeros(0, dtype)
+        return value, [by_w, by_u, by_b]

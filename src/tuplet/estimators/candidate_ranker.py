@@ -1,43 +1,54 @@
 """CandidateRanker: learn to rank labels when each row comes with only a set of candidates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from copy import copy
-from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from scipy.special import softmax
+from sklearn.utils import ClassifierTags, Tags, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
-from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix
+from tuplet.core.arrays import Blocks, Floats, Ints, Mask, Matrix, run_numbers, starts
 from tuplet.core.bilinear import Side
 from tuplet.core.penalties import WEAK_RIDGE, Ridge
 from tuplet.core.ranking import CandidateLikelihood, Hinge, PairFeatures, PairLoss, Pairs, RankingLoss, pair_scores
 from tuplet.core.solvers import Accelerated, Solution
 from tuplet.errors import InputError
-from tuplet.estimators.fitting import (
-    FLOATS,
-    PENALTIES,
-    SEARCH_SLACK,
-    as_floats,
-    carried,
-    check_choices,
+from tuplet.estimators.candidate_sets import CandidateSets, candidate_mask, read_candidate_sets
+from tuplet.estimators.checks import (
+    FLOAT_TYPES,
+    MatrixLike,
+    Seed,
+    check_choice,
+    check_features,
     check_k,
-    check_numbers,
-    counter,
-    warn_unless_optimal,
+    check_positive,
+    dense_or_csr,
 )
+from tuplet.estimators.fitting import PENALTIES, SEARCH_SLACK, counter, warn_unless_optimal
+from tuplet.estimators.labels import Label, Labels, reindex
 from tuplet.estimators.risks import misordered
 from tuplet.estimators.saving import Estimator
-from tuplet.estimators.selection import Strengths, held_out_rows, search
-from tuplet.estimators.targets import label_array, sorted_labels
-from tuplet.progress import SILENT, Progress
+from tuplet.estimators.selection import Strength, Strengths, Trial, held_out_rows, search
+from tuplet.progress import Progress, as_progress
 
-_EXACT_LABELS = 256  # up to here the likelihood sums over every label
-_SAMPLED = 128  # negatives per row, by default, past that
+_MAX_EXACT_LABELS = 256  # up to here the likelihood sums over every label
+_DEFAULT_NEGATIVES = 128  # for each row, where they are sampled
+_PSEUDOCOUNT = 1e-3  # keeps a label that is never a candidate in the background
 _PAIRS_AT_ONCE = 2_000_000
+_NO_LABEL = -1
+
+
+def _has_probabilities(ranker: "CandidateRanker") -> bool:
+    if ranker.loss == "hinge":
+        raise AttributeError(
+            'The hinge learns an order, not probabilities. Use decision_function, or fit with loss="likelihood".'
+        )
+    return True
 
 
 class CandidateRanker(Estimator):
@@ -70,21 +81,31 @@ class CandidateRanker(Estimator):
     """
 
     KIND = "candidate_ranker"
+    SAVED = (
+        *("loss", "penalty", "c", "negatives", "background", "classes", "label_vectors"),
+        *("tol", "max_iter", "warm_start", "random_state"),
+        *("feature_names_in_", "n_features_in_", "classes_", "background_"),
+        *("held_out_scores_", "c_", "history_", "n_iter_", "optimality_"),
+        *("coef_", "pair_coef_", "intercept_"),
+    )
+
+    c_: float
+    held_out_scores_: dict[float, float]
 
     def __init__(
         self,
         loss: str = "likelihood",
         *,
         penalty: str = "ridge",
-        c: float | str = "auto",
+        c: Strength = "auto",
         negatives: float | None = None,
         background: float = 0.5,
-        classes: Any = None,
-        label_vectors: Any = None,
+        classes: Iterable[Label] | None = None,
+        label_vectors: MatrixLike | None = None,
         tol: float = 0.005,
         max_iter: int = 1000,
         warm_start: bool = False,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.loss = loss
         self.penalty = penalty
@@ -100,253 +121,346 @@ class CandidateRanker(Estimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: MatrixLike,
+        y: CandidateSets,
         *,
         pair_features: PairFeatures | None = None,
-        groups: Any = None,
-        progress: Progress = SILENT,
+        groups: Iterable[Hashable] | None = None,
+        progress: Progress | bool = False,
     ) -> Self:
-        """Fit to features X and candidate sets y. A row with no candidates teaches nothing."""
-        check_choices(self, loss=["likelihood", "hinge"], penalty=list(PENALTIES))
-        check_numbers(self, c="auto", negatives=None, background=0, tol=0, max_iter=1)
+        """Fit the model to features and their candidate sets.
+
+        Parameters
+        ----------
+        X : an (n, d) matrix, dense or sparse.
+        y : each row's candidates. A row with none teaches nothing.
+        pair_features : f, if the score has that term. Prediction then needs it too.
+        groups : a value for each row. Rows with the same value stay on one side of the held-out split.
+        progress : True for progress bars, or a `Progress` to call.
+        """
+        self._check_settings()
+        progress = as_progress(progress)
         earlier = copy(self) if self.warm_start and hasattr(self, "coef_") else None
-        X = validate_data(self, as_floats(X), **FLOATS)
-        X = sparse.csr_array(X) if sparse.issparse(X) else X
+
+        X = check_features(self, X, reset=True)
+        n_rows = X.shape[0]
         if y is None:
             raise InputError("CandidateRanker requires y to be passed, but the target y is None.")
-        if (mask := _as_mask(y)) is None:
-            y = [set(row) for row in _sets(y, None if self.classes is None else len(self.classes))]
-            seen: Any = sorted_labels(set().union(*y))
-        else:
-            seen = range(mask.shape[1])
-        self.classes_ = label_array(seen if self.classes is None else self.classes)
-        candidates = self._candidates(y, X)
+        self.classes_, candidates = read_candidate_sets(y, self.classes, n_rows)
         check_consistent_length(X, groups)
         if not candidates.nnz:
             raise InputError("No row has a candidate.")
-        counts = np.bincount(candidates.indices, minlength=len(self.classes_)) + 1e-3
-        self.background_ = counts**self.background / (counts**self.background).sum()
-        offered, vectors = np.diff(candidates.indptr) > 0, self._vectors()
-        inputs = Side(X, offered.astype(float), centred=self.loss == "likelihood")
+        self.background_ = _background_distribution(candidates, self.background)
 
-        def loss_of(rows: Mask) -> tuple[RankingLoss, Pairs, PairLoss]:
-            part = candidates[rows]
-            pairs, inner = (
-                self._likelihood(part) if self.loss != "hinge" else (drawn := self._pairs(part), Hinge(drawn))
+        has_candidates = np.diff(candidates.indptr) > 0
+        inputs = Side(X, has_candidates.astype(float), centred=self._has_bias)
+        held_out = held_out_rows(range(n_rows) if groups is None else groups, self.random_state)
+        training_rows, testing_rows = has_candidates & ~held_out, has_candidates & held_out
+
+        self.held_out_scores_ = {}
+        c = earlier.c_ if earlier is not None and self.c == "auto" else self.c
+        if c == "auto" and training_rows.any() and testing_rows.any():
+            c = self._search_strength(
+                self._loss_of_rows(training_rows, inputs, candidates, pair_features),
+                self._loss_of_rows(testing_rows, inputs, candidates, pair_features),
+                progress,
             )
-            features = _features(pair_features, np.flatnonzero(rows)[pairs.rows], pairs.labels)
-            loss = RankingLoss(inputs.of_rows(rows), vectors, pairs, features, inner, bias=self.loss != "hinge")
-            return loss, pairs, inner
+        loss = self._loss_of_rows(has_candidates, inputs, candidates, pair_features)
+        self.c_ = self._typical_strength(loss) if c == "auto" else float(c)
 
-        held_out = held_out_rows(range(len(offered)) if groups is None else groups, self.random_state)
-        self.held_out_scores_: dict[float, float] = {}
-        self.c_: Any = earlier.c_ if earlier is not None and self.c == "auto" else self.c
-        if self.c_ == "auto" and (offered & held_out).any() and (offered & ~held_out).any():
-            self.c_ = self._choose(loss_of(offered & ~held_out)[0], *loss_of(offered & held_out), progress)
-        loss = loss_of(offered)[0]
-        self.c_ = self._typical(loss) if self.c_ == "auto" else float(self.c_)
         # From zero, not from the search's best: the likelihood is not convex, and c="auto" should equal c=c_.
-        start = loss.start() if earlier is None else self._continued(earlier, inputs, loss.start())
-        solution = self._solve(loss, self.c_, start, self.tol, counter(progress, "Fitting"))
+        start = loss.start() if earlier is None else self._resume(earlier, inputs, loss)
+        with counter(progress, "Fitting") as on_step:
+            solution = self._minimise(loss, self.c_, start, self.tol, on_step)
         warn_unless_optimal(solution, self.tol)
-        self.history_, self.n_iter_, self.optimality_ = solution.history, len(solution.history), solution.optimality
-        w, u, b = solution.blocks
-        self.coef_, self.pair_coef_ = inputs.unrotate(w), u[:, 0]
-        self.intercept_ = b - inputs.mean @ self.coef_ if len(b) else np.zeros_like(self.coef_[0])
+        self._keep_solution(solution, inputs)
         return self
 
-    def decision_function(self, X: Any, candidates: Any = None, *, pair_features: PairFeatures | None = None) -> Any:
+    def decision_function(
+        self, X: MatrixLike, candidates: CandidateSets | None = None, *, pair_features: PairFeatures | None = None
+    ) -> Matrix:
         """Scores of all labels, as an (n, labels) array, or of the candidates alone, as a sparse one.
 
         Under the likelihood, a label's score among all labels includes the log of its `background_`.
         """
-        X = self._check(X)
+        X = self._fitted_features(X)
         if candidates is None:
-            return np.vstack(list(self._all_scores(X, pair_features)))
-        found = self._candidates(candidates, X)
-        scores = self._scores(X, 0, found.indptr, found.indices, pair_features)
-        return sparse.csr_array((scores, found.indices, found.indptr), shape=found.shape)
+            return np.vstack(list(self._scores_of_all_labels(X, pair_features)))
+        mask = candidate_mask(candidates, self.classes_, X.shape[0])
+        scores = self._scores_of_pairs(X, mask.indptr, mask.indices, pair_features)
+        return sparse.csr_array((scores, mask.indices, mask.indptr), shape=mask.shape)
 
-    def predict(self, X: Any, candidates: Any = None, *, pair_features: PairFeatures | None = None) -> NDArray[Any]:
+    def predict(
+        self, X: MatrixLike, candidates: CandidateSets | None = None, *, pair_features: PairFeatures | None = None
+    ) -> Labels:
         """Each row's best label, of all or of its candidates. A row with no candidates gets None."""
         return self.predict_top_k(X, 1, candidates, pair_features=pair_features)[:, 0]
 
+    @available_if(_has_probabilities)
+    def predict_proba(
+        self, X: MatrixLike, candidates: CandidateSets | None = None, *, pair_features: PairFeatures | None = None
+    ) -> Floats:
+        """The probability that each label is the right one, as an (n, labels) array in the order of `classes_`.
+
+        The likelihood takes a candidate set to be the right label, plus wrong ones drawn from b = `background_`:
+
+            P(label | x) ∝ b(label) exp s(x, label)
+            P(label | x, candidates) ∝ exp s(x, label), for a candidate
+
+        b cancels in the second, since a common label is also that much likelier to be there by chance. Both are
+        calibrated only as far as wrong candidates do come from b, whatever the row and its right label.
+
+        Given `candidates`, any other label gets 0, so a row with no candidates is all zeros. The hinge has no
+        such model, and with it this method does not exist.
+        """
+        scores = self.decision_function(X, candidates, pair_features=pair_features)
+        if candidates is None:
+            return softmax(scores, axis=1)
+        return _softmax_of_stored(scores)
+
     def predict_top_k(
-        self, X: Any, k: int = 5, candidates: Any = None, *, pair_features: PairFeatures | None = None
-    ) -> NDArray[Any]:
+        self,
+        X: MatrixLike,
+        k: int = 5,
+        candidates: CandidateSets | None = None,
+        *,
+        pair_features: PairFeatures | None = None,
+    ) -> Labels:
         """(n, k) labels, best first, with k cut to the number of labels. None fills a short candidate set."""
         check_k(k)
         if candidates is None:
-            parts = self._all_scores(self._check(X), pair_features)
-            return self.classes_[np.vstack([np.argsort(-part, axis=1, kind="stable")[:, :k] for part in parts])]
-        scores = self.decision_function(X, candidates, pair_features=pair_features)
-        sizes = np.diff(scores.indptr)
-        ranked = scores.indices[np.lexsort((-scores.data, np.repeat(np.arange(len(sizes)), sizes)))]
-        ranks = np.arange(min(k, len(self.classes_)))
-        best = np.where(
-            ranks < sizes[:, None], np.append(ranked, -1).take(scores.indptr[:-1, None] + ranks, mode="clip"), -1
-        )
-        return (np.array([*self.classes_.tolist(), None], dtype=object) if (best < 0).any() else self.classes_)[best]
+            blocks = self._scores_of_all_labels(self._fitted_features(X), pair_features)
+            best: Ints = np.vstack([np.argsort(-scores, axis=1, kind="stable")[:, :k] for scores in blocks])
+        else:
+            best = _top_k_of_stored(self.decision_function(X, candidates, pair_features=pair_features), k)
+        if (best == _NO_LABEL).any():
+            return np.array([*self.classes_.tolist(), None], dtype=object)[best]
+        return self.classes_[best]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, pair_features: PairFeatures | None = None) -> float:
+    def score(
+        self,
+        X: MatrixLike,
+        y: CandidateSets,
+        sample_weight: ArrayLike | None = None,
+        *,
+        pair_features: PairFeatures | None = None,
+    ) -> float:
         """1 − the ambiguous risk: how often a candidate beats a label drawn from `background_`. It needs no gold."""
-        X = self._check(X)
-        pairs = self._pairs(self._candidates(y, X))
-        scores = self._scores(X, 0, pairs.starts, pairs.labels, pair_features)
+        X = self._fitted_features(X)
+        pairs = self._pairs(candidate_mask(y, self.classes_, X.shape[0]))
+        scores = self._scores_of_pairs(X, pairs.starts, pairs.labels, pair_features)
         risks = misordered(pairs.starts, pairs.splits, scores)
         check_consistent_length(risks, sample_weight)
         weights = np.ones(len(risks)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-        offered = ~np.isnan(risks)
-        return 1 - float(np.average(risks[offered], weights=weights[offered])) if offered.any() else np.nan
+        has_candidates = ~np.isnan(risks)
+        if not has_candidates.any():
+            return np.nan
+        return 1 - float(np.average(risks[has_candidates], weights=weights[has_candidates]))
 
-    def _continued(self, earlier: "CandidateRanker", inputs: Side, zeros: Blocks) -> Blocks:
-        """An earlier fit's parameters, on the present labels."""
-        w, b = earlier.coef_, earlier.intercept_
-        if self.label_vectors is None:
-            w, b = carried(w, earlier.classes_, self.classes_, 1), carried(b, earlier.classes_, self.classes_, 0)
-        if (*w.shape, len(earlier.pair_coef_)) != (len(inputs.mean), zeros[0].shape[1], len(zeros[1])):
-            raise InputError("warm_start needs features and label vectors as wide as those of the last fit.")
-        blocks = inputs.rotate(w), earlier.pair_coef_[:, None], (b + inputs.mean @ w)[: len(zeros[2])]
-        return [block.astype(zeros[0].dtype) for block in blocks]
+    def __sklearn_tags__(self) -> Tags:
+        # scikit-learn reads these of anything with `predict_proba`. It is still no classifier, since y holds sets.
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags()
+        return tags
 
-    def _typical(self, loss: RankingLoss) -> float:
-        return PENALTIES[self.penalty][0].typical_strength(loss.curvature[0], loss.total_weight) or 1.0
+    # Reading the input and the settings
 
-    def _choose(
-        self, training: RankingLoss, testing: RankingLoss, pairs: Pairs, inner: PairLoss, progress: Progress
-    ) -> float:
-        on_step = counter(progress, "Choosing the penalty")
+    def _check_settings(self) -> None:
+        check_choice("loss", self.loss, ["likelihood", "hinge"])
+        check_choice("penalty", self.penalty, list(PENALTIES))
+        check_positive("c", self.c, also=["auto"])
+        check_positive("negatives", self.negatives, also=[None])
+        check_positive("background", self.background, also=[0])
+        check_positive("tol", self.tol, also=[0])
+        check_positive("max_iter", self.max_iter)
 
-        def fit(strengths: Strengths, start: Blocks) -> tuple[float, Blocks]:
-            blocks = self._solve(training, strengths[0], start, SEARCH_SLACK * self.tol, on_step).blocks
-            scores = testing.scores(blocks)
-            risk = (
-                misordered(pairs.starts, pairs.splits, scores).mean()
-                if self.loss == "hinge"
-                else inner(scores)[0] / testing.total_weight
-            )
-            self.held_out_scores_[strengths[0]] = float(risk)
-            return float(risk), blocks
+    @property
+    def _has_bias(self) -> bool:
+        return self.loss == "likelihood"  # the paper's ARank has none
 
-        return search(fit, (self._typical(training),), [0], training.start(), PENALTIES[self.penalty][1])[0][0]
-
-    def _solve(self, loss: RankingLoss, c: float, start: Blocks, tol: float, on_step: Callable[[], None]) -> Solution:
-        penalties = [PENALTIES[self.penalty][0](c), Ridge(c), Ridge(WEAK_RIDGE)]
-        return Accelerated(tol, self.max_iter)(loss, penalties, start, on_step)
-
-    def _pairs(self, candidates: sparse.csr_array) -> Pairs:
-        """Each row's candidates, and negatives drawn with no regard to them."""
-        sizes = np.diff(candidates.indptr)
-        counts = (
-            np.full(len(sizes), _SAMPLED) if self.negatives is None else np.ceil(self.negatives * sizes).astype(int)
-        )
-        negatives = check_random_state(self.random_state).choice(len(self.classes_), counts.sum(), p=self.background_)
-        return Pairs.of(candidates, np.append(0, counts.cumsum()), negatives)
-
-    def _likelihood(self, candidates: sparse.csr_array) -> tuple[Pairs, PairLoss]:
-        """The sum over all labels is exact in the candidates, which bounds the loss, and may be sampled in the rest."""
-        if self.negatives is None and len(self.classes_) <= _EXACT_LABELS:
-            shares = sparse.csr_array(np.tile(self.background_, (candidates.shape[0], 1)))
-        else:
-            drawn = self._pairs(candidates)
-            rows, labels = drawn.rows[~drawn.is_candidate], drawn.labels[~drawn.is_candidate]
-            shares = sparse.csr_array((1 / np.bincount(rows)[rows], (rows, labels)), shape=candidates.shape)
-            shares = (shares - shares.multiply(candidates) + candidates.multiply(self.background_)).tocsr()
-        pairs = Pairs.of(candidates, shares.indptr, shares.indices)
-        log_shares = np.zeros(len(pairs.labels))
-        log_shares[~pairs.is_candidate] = np.log(shares.data)
-        return pairs, CandidateLikelihood(pairs, log_shares)
-
-    def _check(self, X: Any) -> Matrix:
+    def _fitted_features(self, X: MatrixLike) -> Matrix:
         check_is_fitted(self, "coef_")
-        return validate_data(self, as_floats(X), reset=False, **FLOATS)
+        return check_features(self, X, reset=False)
 
-    def _vectors(self) -> sparse.csr_array:
+    def _label_vectors(self) -> sparse.csr_array:
         if self.label_vectors is None:
             return sparse.eye_array(len(self.classes_), format="csr")
-        vectors = sparse.csr_array(
-            check_array(self.label_vectors, accept_sparse="csr", dtype=float, input_name="label_vectors")
-        )
+        vectors = check_array(self.label_vectors, accept_sparse="csr", dtype=float, input_name="label_vectors")
         if vectors.shape[0] != len(self.classes_):
             raise InputError(f"There are {len(self.classes_)} classes and {vectors.shape[0]} label vectors.")
-        return vectors
+        return sparse.csr_array(vectors)
 
-    def _candidates(self, sets: Any, X: Matrix) -> sparse.csr_array:
-        """A mask over `classes_`. Labels that are not among them are left out."""
-        if (mask := _as_mask(sets)) is None:
-            numbers = {label: number for number, label in enumerate(self.classes_.tolist())}
-            rows = [sorted({numbers[label] for label in row if label in numbers}) for row in _sets(sets, len(numbers))]
-            columns, starts = [number for row in rows for number in row], np.cumsum([0, *map(len, rows)])
-            mask = sparse.csr_array(
-                (np.ones(len(columns), bool), np.array(columns, int), starts), shape=(len(rows), len(numbers))
-            )
-        if mask.shape != (shape := (X.shape[0], len(self.classes_))):
-            raise InputError(f"The candidate sets have shape {mask.shape}, and need {shape}: a row for each of X.")
-        return mask
+    # The loss
 
-    def _scores(
-        self, X: Matrix, first_row: int, starts: Ints, labels: Ints, pair_features: PairFeatures | None
+    def _loss_of_rows(
+        self, rows: Mask, inputs: Side, candidates: sparse.csr_array, pair_features: PairFeatures | None
+    ) -> RankingLoss:
+        pair_loss: PairLoss
+        if self.loss == "hinge":
+            pair_loss = Hinge(self._pairs(candidates[rows]))
+        else:
+            pair_loss = CandidateLikelihood.of(candidates[rows], self._normaliser_weights(candidates[rows]))
+        pairs = pair_loss.pairs
+        features = _pair_feature_matrix(pair_features, np.flatnonzero(rows)[pairs.rows], pairs.labels)
+        return RankingLoss(inputs.of_rows(rows), self._label_vectors(), features, pair_loss, bias=self._has_bias)
+
+    def _pairs(self, candidates: sparse.csr_array) -> Pairs:
+        """Each row's candidates, and negatives drawn from the background with no regard to them."""
+        set_sizes = np.diff(candidates.indptr)
+        if self.negatives is None:
+            counts = np.full(len(set_sizes), _DEFAULT_NEGATIVES)
+        else:
+            counts = np.ceil(self.negatives * set_sizes).astype(int)
+        random = check_random_state(self.random_state)
+        negatives = random.choice(len(self.classes_), counts.sum(), p=self.background_)
+        return Pairs.of(candidates, starts(counts), negatives)
+
+    def _normaliser_weights(self, candidates: sparse.csr_array) -> sparse.csr_array:
+        """The (n, labels) weights in the likelihood's sum over all labels: the background, or a sample of it.
+
+        A candidate always has its exact weight, which bounds the loss from below.
+        """
+        if self.negatives is None and len(self.classes_) <= _MAX_EXACT_LABELS:
+            return sparse.csr_array(np.tile(self.background_, (candidates.shape[0], 1)))
+        pairs = self._pairs(candidates)
+        is_negative = ~pairs.is_candidate
+        rows, labels = pairs.rows[is_negative], pairs.labels[is_negative]
+        sampled = sparse.csr_array((1 / np.bincount(rows)[rows], (rows, labels)), shape=candidates.shape)
+        outside_candidates = sampled - sampled.multiply(candidates)
+        return (outside_candidates + candidates.multiply(self.background_)).tocsr()
+
+    # The steps of a fit
+
+    def _typical_strength(self, loss: RankingLoss) -> float:
+        return PENALTIES[self.penalty].penalty.typical_strength(loss.curvature[0], loss.total_weight) or 1.0
+
+    def _search_strength(self, training: RankingLoss, testing: RankingLoss, progress: Progress) -> float:
+        """The c whose fit to `training` does best on `testing`. Each trial is noted in `held_out_scores_`."""
+        on_step = counter(progress, "Choosing the penalty")
+
+        def fit_trial(strengths: Strengths, start: Blocks) -> Trial:
+            (c,) = strengths
+            blocks = self._minimise(training, c, start, SEARCH_SLACK * self.tol, on_step).blocks
+            self.held_out_scores_[c] = self._held_out_loss(testing, blocks)
+            return Trial(strengths, self.held_out_scores_[c], blocks)
+
+        guess = (self._typical_strength(training),)
+        with on_step:
+            (c,), _ = search(fit_trial, guess, [0], training.start(), PENALTIES[self.penalty].search_factor)
+        return c
+
+    def _held_out_loss(self, testing: RankingLoss, blocks: Blocks) -> float:
+        """The likelihood's mean loss, or the ambiguous risk that the hinge stands in for."""
+        scores = testing.scores(blocks)
+        if self.loss == "hinge":
+            pairs = testing.pair_loss.pairs
+            return float(misordered(pairs.starts, pairs.splits, scores).mean())
+        value, _ = testing.pair_loss(scores)
+        return value / testing.total_weight
+
+    def _resume(self, earlier: "CandidateRanker", inputs: Side, loss: RankingLoss) -> Blocks:
+        """An earlier fit's parameters, on the present labels and in the coordinates of `inputs`."""
+        weights, pair_weights, bias = earlier.coef_, earlier.pair_coef_, earlier.intercept_
+        if self.label_vectors is None:
+            weights = reindex(weights, earlier.classes_, self.classes_, axis=1)
+            bias = reindex(bias, earlier.classes_, self.classes_, axis=0)
+        zero_weights, zero_pair_weights, no_bias = loss.start()
+        if weights.shape != (len(inputs.mean), zero_weights.shape[1]) or len(pair_weights) != len(zero_pair_weights):
+            raise InputError("warm_start needs features and label vectors as wide as those of the last fit.")
+        centred_bias = bias + inputs.mean @ weights if self._has_bias else no_bias
+        blocks = [inputs.rotate(weights), pair_weights[:, None], centred_bias]
+        return [block.astype(zero_weights.dtype) for block in blocks]
+
+    def _minimise(
+        self, loss: RankingLoss, c: float, start: Blocks, tol: float, on_step: Callable[[], None]
+    ) -> Solution:
+        penalties = [PENALTIES[self.penalty].penalty(c), Ridge(c), Ridge(WEAK_RIDGE)]  # on W, u and b
+        return Accelerated(tol, self.max_iter)(loss, penalties, start, on_step)
+
+    def _keep_solution(self, solution: Solution, inputs: Side) -> None:
+        self.history_ = solution.history
+        self.n_iter_ = len(solution.history)
+        self.optimality_ = solution.optimality
+        weights, pair_weights, centred_bias = solution.blocks
+        self.coef_ = inputs.unrotate(weights)
+        self.pair_coef_ = pair_weights[:, 0]
+        if self._has_bias:
+            self.intercept_ = centred_bias - inputs.mean @ self.coef_
+        else:
+            self.intercept_ = np.zeros_like(self.coef_[0])
+
+    # The steps of a prediction
+
+    def _scores_of_pairs(
+        self, X: Matrix, row_starts: Ints, labels: Ints, pair_features: PairFeatures | None, first_row: int = 0
     ) -> Floats:
-        features = _features(pair_features, first_row + np.repeat(np.arange(len(starts) - 1), np.diff(starts)), labels)
+        """The score of row i with each of labels[row_starts[i] : row_starts[i + 1]].
+
+        `first_row` is the number by which `pair_features` knows the first row of X.
+        """
+        rows = first_row + run_numbers(np.diff(row_starts))
+        features = _pair_feature_matrix(pair_features, rows, labels)
         if features.shape[1] != len(self.pair_coef_):
             raise InputError(
                 f"The model was fitted with {len(self.pair_coef_)} pair features, and got {features.shape[1]}."
             )
-        return (
-            pair_scores(starts, labels, X @ self.coef_ + self.intercept_, self._vectors()) + features @ self.pair_coef_
-        )
+        projected = X @ self.coef_ + self.intercept_
+        return pair_scores(row_starts, labels, projected, self._label_vectors()) + features @ self.pair_coef_
 
-    def _all_scores(self, X: Matrix, pair_features: PairFeatures | None) -> Iterator[Floats]:
+    def _scores_of_all_labels(self, X: Matrix, pair_features: PairFeatures | None) -> Iterator[Floats]:
+        """The (rows, labels) scores, a block of rows at a time."""
         n_labels = len(self.classes_)
-        for first in range(0, X.shape[0], size := max(1, _PAIRS_AT_ONCE // n_labels)):
-            rows = (part := X[first : first + size]).shape[0]
-            scores = self._scores(
-                part, first, np.arange(rows + 1) * n_labels, np.tile(np.arange(n_labels), rows), pair_features
-            )
-            yield scores.reshape(rows, n_labels) + (np.log(self.background_) if self.loss == "likelihood" else 0)
+        log_background = np.log(self.background_) if self.loss == "likelihood" else 0
+        rows_at_once = max(1, _PAIRS_AT_ONCE // n_labels)
+        for first_row in range(0, X.shape[0], rows_at_once):
+            block = X[first_row : first_row + rows_at_once]
+            n_rows = block.shape[0]
+            row_starts = np.arange(n_rows + 1) * n_labels
+            labels = np.tile(np.arange(n_labels), n_rows)
+            scores = self._scores_of_pairs(block, row_starts, labels, pair_features, first_row)
+            yield scores.reshape(n_rows, n_labels) + log_background
 
 
-def _rows(sets: Any) -> list[Any]:
-    return np.asarray(sets).tolist() if hasattr(sets, "__array__") else list(sets)
+def _background_distribution(candidates: sparse.csr_array, power: float) -> Floats:
+    """Each label's frequency as a candidate, to this power, normalised."""
+    counts = np.bincount(candidates.indices, minlength=candidates.shape[1]) + _PSEUDOCOUNT
+    weights = counts**power
+    return weights / weights.sum()
 
 
-def _is_table_of(rows: list[Any], accepts: Callable[[Any], bool]) -> bool:
-    """Whether the rows are sequences of one length, of such items."""
-    if not (rows and all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows)):
-        return False
-    return len(rows[0]) > 0 and all(accepts(item) for row in rows for item in row)
-
-
-def _as_mask(sets: Any) -> sparse.csr_array | None:
-    """The candidate sets, if they are a mask."""
-    if sparse.issparse(sets):
-        return sparse.csr_array(sets) != 0
-    if hasattr(sets, "__array__") and np.asarray(sets).dtype != object:
-        array = np.asarray(sets)
-        return sparse.csr_array(array) if array.ndim == 2 and array.dtype == bool else None
-    rows = _rows(sets)
-    is_mask = _is_table_of(rows, lambda item: isinstance(item, bool | np.bool_))
-    return sparse.csr_array(np.array(rows, dtype=bool)) if is_mask else None
-
-
-def _sets(sets: Any, n_classes: int | None = None) -> list[Any]:
-    """A lone label is a set of one. A table of 0 and 1 that could be meant as a mask is refused."""
-    rows = _rows(sets)
-    if _is_table_of(rows, lambda item: isinstance(item, Real) and item in (0, 1)) and len(rows[0]) > 1:
-        repeats_a_label = any(len(set(row)) < len(row) for row in rows)
-        is_one_hot = n_classes in (None, 2) and len({tuple(row) for row in rows}) > 1
-        if repeats_a_label or is_one_hot:
-            raise InputError(
-                "The candidate sets are a table of 0 and 1. If it is a mask, pass it with .astype(bool). "
-                "If 0 and 1 are labels, make each row a set."
-            )
-    return [row if hasattr(row, "__iter__") and not isinstance(row, str) else [row] for row in rows]
-
-
-def _features(pair_features: PairFeatures | None, rows: Ints, labels: Ints) -> Matrix:
+def _pair_feature_matrix(pair_features: PairFeatures | None, rows: Ints, labels: Ints) -> Matrix:
+    """f(row, label) for each pair. It has no columns if there is no f."""
     if pair_features is None:
         return np.empty((len(rows), 0))
-    found = check_array(pair_features(rows, labels), **FLOATS, ensure_min_samples=0, input_name="pair_features")
-    check_consistent_length(found, rows)
-    return sparse.csr_array(found) if sparse.issparse(found) else found
+    features = check_array(
+        pair_features(rows, labels),
+        accept_sparse="csr",
+        dtype=FLOAT_TYPES,
+        ensure_min_samples=0,
+        input_name="pair_features",
+    )
+    check_consistent_length(features, rows)
+    return dense_or_csr(features)
+
+
+def _softmax_of_stored(scores: sparse.csr_array) -> Floats:
+    """A dense softmax over each row's stored entries, with 0 elsewhere."""
+    rows = run_numbers(np.diff(scores.indptr))
+    peaks = np.full(scores.shape[0], -np.inf)
+    np.maximum.at(peaks, rows, scores.data)
+    masses = np.exp(scores.data - peaks[rows])
+    probabilities = np.zeros(scores.shape)
+    probabilities[rows, scores.indices] = masses / np.bincount(rows, masses)[rows]
+    return probabilities
+
+
+def _top_k_of_stored(scores: sparse.csr_array, k: int) -> Ints:
+    """The columns of each row's k highest stored entries, best first. _NO_LABEL fills a row that has fewer."""
+    n_rows, n_labels = scores.shape
+    rows = run_numbers(np.diff(scores.indptr))
+    ranked_labels = scores.indices[np.lexsort((-scores.data, rows))]
+    ranks = np.arange(len(rows)) - scores.indptr[rows]
+    kept = ranks < k
+    best = np.full((n_rows, min(k, n_labels)), _NO_LABEL)
+    best[rows[kept], ranks[kept]] = ranked_labels[kept]
+    return best

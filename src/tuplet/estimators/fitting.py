@@ -1,62 +1,43 @@
-"""What the two estimators share around a fit: checks of settings, progress, and the warning."""
+"""What every fit shares: the penalties by name, the count of steps, and the warning when a solver stops short."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from itertools import count
-from numbers import Integral, Real
-from typing import Any
+from typing import NamedTuple, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from tuplet.core.arrays import Floats
 from tuplet.core.penalties import NuclearNorm, Ridge
 from tuplet.core.solvers import Solution
-from tuplet.errors import InputError
 from tuplet.progress import Progress
 
-# Each penalty, and the factor between the strengths that the search tries.
-PENALTIES: dict[str, tuple[type[Ridge] | type[NuclearNorm], float]] = {"ridge": (Ridge, 3), "nuclear": (NuclearNorm, 2)}
 SEARCH_SLACK = 5  # times `tol`: ranking strengths needs less precision than the final fit
-FLOATS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
-def as_floats(X: Any) -> Any:
-    """Half precision becomes single, where scikit-learn would make it double."""
-    return X.astype(np.float32) if getattr(X, "dtype", None) == np.float16 else X
+class PenaltyKind(NamedTuple):
+    penalty: type[Ridge] | type[NuclearNorm]
+    search_factor: float  # the ratio between the strengths that the search tries
 
 
-def carried(earlier: Floats, old: NDArray[Any], new: NDArray[Any], axis: int) -> Floats:
-    """An earlier fit's values along an axis of `old` labels, for `new` ones. A label that it lacked gets zeros."""
-    places = {label: place for place, label in enumerate(old.tolist())}
-    padded = np.insert(earlier, len(old), 0, axis=axis)
-    return padded.take([places.get(label, len(old)) for label in new.tolist()], axis=axis)
+PENALTIES = {"ridge": PenaltyKind(Ridge, 3), "nuclear": PenaltyKind(NuclearNorm, 2)}
 
 
-def check_choices(estimator: Any, **choices: Sequence[str]) -> None:
-    for name, allowed in choices.items():
-        if getattr(estimator, name) not in allowed:
-            raise InputError(f"{name} is {getattr(estimator, name)!r}. Choose from {allowed}.")
+class counter:
+    """A solver's `on_step`, which reports each step to `progress`. Leaving its `with` block ends the stage."""
 
+    def __init__(self, progress: Progress, stage: str) -> None:
+        self._progress = progress
+        self._stage = stage
+        self._steps = 0
 
-def check_numbers(estimator: Any, **others: Any) -> None:
-    """Each named setting must be a positive number, or the one other value given for it."""
-    for name, other in others.items():
-        value = getattr(estimator, name)
-        if not (value == other or (isinstance(value, Real) and 0 < float(value) < np.inf)):
-            also = "" if isinstance(other, int) else f" or {other!r}"
-            raise InputError(f"{name} is {value!r}, and must be a positive number{also}.")
+    def __call__(self) -> None:
+        self._steps += 1
+        self._progress.update(self._stage, self._steps)
 
+    def __enter__(self) -> Self:
+        return self
 
-def check_k(k: Any) -> None:
-    if not isinstance(k, Integral) or k < 1:
-        raise InputError(f"k is {k!r}, and must be a whole number of 1 or more.")
-
-
-def counter(progress: Progress, stage: str) -> Callable[[], None]:
-    steps = count(1)
-    return lambda: progress.update(stage, next(steps))
+    def __exit__(self, *error: object) -> None:
+        if self._steps:
+            self._progress.update(self._stage, self._steps, self._steps)
 
 
 def warn_unless_optimal(solution: Solution, tol: float) -> None:

@@ -1,58 +1,88 @@
 """Choose penalty strengths on held-out rows."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from tuplet.core.arrays import Blocks, Mask
+from tuplet.estimators.checks import Seed
 
-_SHARE = 0.2
-_MOST_ROWS = 5000  # more would measure no better, and would be missed in training
-_MOST_MOVES = 8  # of one strength, in one direction
-_WORTHWHILE = 1e-4  # held-out loss per observation
+_HELD_OUT_SHARE = 0.2
+_MAX_HELD_OUT = 5000  # rows. More would measure no better, and would be missed in training
+_MAX_MOVES = 8  # of one strength, in one direction
+_MIN_GAIN = 1e-4  # in held-out loss per observation, for a move to count
 
-Strengths = tuple[float, ...]
+Strength: TypeAlias = float | str  # as a setting: a number, or "auto"
+Strengths: TypeAlias = tuple[float, ...]
 
 
-def held_out_rows(groups: Sequence[Hashable], random_state: Any) -> Mask:
-    """About a fifth of the rows, in whole groups. There are none if the rows cannot be split so."""
-    numbers: dict[Hashable, int] = {}
-    group_of = np.array([numbers.setdefault(group, len(numbers)) for group in groups])
-    sizes = np.bincount(group_of)
-    wanted = min(_SHARE * len(group_of), _MOST_ROWS)
-    order = check_random_state(random_state).permutation(len(sizes))
-    order = order[sizes[order] <= 2 * wanted]
-    return np.isin(group_of, order[np.cumsum(sizes[order]) - sizes[order] < wanted])
+class Trial(NamedTuple):
+    """A fit to the rows that are not held out."""
+
+    strengths: Strengths
+    held_out_loss: float
+    blocks: Blocks
+
+
+FitTrial: TypeAlias = Callable[[Strengths, Blocks], Trial]  # fits with these strengths, from this start
+
+
+def held_out_rows(groups: Iterable[Hashable], random_state: Seed) -> Mask:
+    """Draw about a fifth of the rows, in whole groups. There are none if the rows cannot be split so."""
+    group_numbers: dict[Hashable, int] = {}
+    group_of_row = np.array([group_numbers.setdefault(group, len(group_numbers)) for group in groups])
+    sizes = np.bincount(group_of_row)
+    wanted = min(_HELD_OUT_SHARE * len(group_of_row), _MAX_HELD_OUT)
+
+    shuffled = check_random_state(random_state).permutation(len(sizes))
+    eligible = shuffled[sizes[shuffled] <= 2 * wanted]
+    rows_before = np.cumsum(sizes[eligible]) - sizes[eligible]
+    return np.isin(group_of_row, eligible[rows_before < wanted])
 
 
 def search(
-    fit: Callable[[Strengths, Blocks], tuple[float, Blocks]],
-    guess: Strengths,
-    free: Sequence[int],
-    start: Blocks,
-    factor: float,
+    fit: FitTrial, guess: Strengths, free: Sequence[int], start: Blocks, factor: float
 ) -> tuple[Strengths, Blocks]:
-    """Walk each free strength by `factor`, downhill in the held-out loss that `fit` returns.
+    """Multiply or divide each strength in turn by `factor`, for as long as the held-out loss falls.
 
-    Every fit starts from the best so far. Returns the strengths, each refined by a parabola through
-    its last three losses, and the best fit.
+    Only the strengths at the positions in `free` move. Returns the strengths, each refined by a parabola through its
+    best three losses, and the parameters of the best trial.
     """
-    best = guess
-    lowest, blocks = fit(best, start)
-    shifts = [0.0] * len(guess)
+    best = fit(guess, start)
+    refined = list(guess)
     for index in free:
-        losses, at = {0: lowest}, 0
-        origin = best
-        for direction in (-1, 1) if index == 0 else (1, -1):  # c1 mostly ends under its guess, and c2 over it
-            while at + direction not in losses and abs(at) < _MOST_MOVES:
-                trial = (*origin[:index], origin[index] * factor ** (at + direction), *origin[index + 1 :])
-                losses[at + direction], fitted = fit(trial, blocks)
-                if losses[at + direction] > lowest - _WORTHWHILE:
-                    break
-                at += direction
-                best, lowest, blocks = trial, losses[at], fitted
-        if {at - 1, at + 1} <= losses.keys() and (bend := losses[at - 1] + losses[at + 1] - 2 * lowest) > 0:
-            shifts[index] = float(np.clip((losses[at - 1] - losses[at + 1]) / (2 * bend), -0.5, 0.5))
-    return tuple(strength * factor**shift for strength, shift in zip(best, shifts, strict=True)), blocks
+        best, refinement = _walk(fit, best, index, factor)
+        refined[index] = best.strengths[index] * factor**refinement
+    return tuple(refined), best.blocks
+
+
+def _walk(fit: FitTrial, best: Trial, index: int, factor: float) -> tuple[Trial, float]:
+    """The best trial along one strength, and the power of `factor` by which a parabola would move it further."""
+    origin = best.strengths
+    losses = {0: best.held_out_loss}  # by the power of `factor` that was tried
+    power = 0
+    directions = (-1, 1) if index == 0 else (1, -1)  # c1 mostly ends under its guess, and c2 over it
+    for direction in directions:
+        while power + direction not in losses and abs(power) < _MAX_MOVES:
+            strengths = list(origin)
+            strengths[index] *= factor ** (power + direction)
+            trial = fit(tuple(strengths), best.blocks)
+            losses[power + direction] = trial.held_out_loss
+            if trial.held_out_loss > best.held_out_loss - _MIN_GAIN:
+                break
+            power += direction
+            best = trial
+    return best, _parabola_minimum(losses, power)
+
+
+def _parabola_minimum(losses: Mapping[int, float], middle: int) -> float:
+    """How far from `middle` the parabola through it and its neighbours is lowest, up to half a step either way."""
+    if middle - 1 not in losses or middle + 1 not in losses:
+        return 0.0
+    below, above = losses[middle - 1], losses[middle + 1]
+    second_difference = below + above - 2 * losses[middle]
+    if second_difference > 0:
+        return float(np.clip((below - above) / (2 * second_difference), -0.5, 0.5))
+    return 0.0

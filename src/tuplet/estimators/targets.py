@@ -1,101 +1,124 @@
-"""The forms that `ChainCRF` takes its tuples in."""
+"""Read the forms that `ChainCRF` takes its tuples in.
 
-from collections.abc import Mapping, Sequence
+A row of Y is one of these:
+
+    "dog"                                       a label, where there is one field
+    ("run", "dog")                              a tuple
+    [("run", "dog"), ("sit", None)]             a list of tuples
+    {("run", "dog"): 2.0, ("sit", None): 0.5}   a mapping from tuple to weight
+"""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from tuplet.core.arrays import Floats, Ints
 from tuplet.core.likelihood import UNKNOWN, Tuples
 from tuplet.errors import InputError
+from tuplet.estimators.labels import Label, Labels, label_numbers, sorted_classes
+
+TuplesLike: TypeAlias = ArrayLike | Sequence[object]
 
 _SEQUENCES = (list, tuple, np.ndarray)
 
 
 @dataclass(frozen=True)
 class Targets:
-    """Tuples as the caller wrote them, with None for an unknown field."""
+    """m tuples as the caller wrote them, with None for an unknown field."""
 
     n_rows: int
-    rows: Ints
-    columns: list[list[Any]]  # one per field
-    weights: Floats
-    names: list[Any]  # a data frame's columns, else 0, 1, …
-    flat: bool  # one label per row, with no field axis
+    rows: Ints  # (m,) the row that each tuple belongs to
+    columns: list[list[Label]]  # m labels for each field
+    weights: Floats  # (m,)
+    names: list[Hashable]  # of the fields: a data frame's columns, else 0, 1, …
+    flat: bool  # whether each row was one label, with no field axis
 
-    def classes(self, field: int) -> set[Any]:
-        return {label for label, weight in zip(self.columns[field], self.weights, strict=True) if weight} - {None}
+    def classes(self, field: int) -> Labels:
+        """The field's known labels that have a weight above zero, sorted."""
+        weighted = {label for label, weight in zip(self.columns[field], self.weights, strict=True) if weight}
+        return sorted_classes(weighted - {None})
 
-    def encode(self, classes: Sequence[NDArray[Any]], order: Sequence[int]) -> Tuples:
+    def encode(self, classes: Sequence[Labels], order: Sequence[int]) -> Tuples:
         """Label numbers in chain order. A label outside `classes` is unknown. Tuples that say nothing are dropped."""
         if len(classes) != len(self.columns):
             raise InputError(f"The tuples have {len(self.columns)} fields, and the model has {len(classes)}.")
         labels = np.empty((len(self.rows), len(order)), dtype=np.intp)
-        for place, field in enumerate(order):
-            numbers = {label: number for number, label in enumerate(classes[field].tolist())}
-            labels[:, place] = [numbers.get(label, UNKNOWN) for label in self.columns[field]]
+        for t, field in enumerate(order):
+            numbers = label_numbers(classes[field])
+            labels[:, t] = [numbers.get(label, UNKNOWN) for label in self.columns[field]]
         kept = (self.weights > 0) & (labels != UNKNOWN).any(axis=1)
         if not kept.any():
             raise InputError("No tuple has both a known label and a weight above zero.")
         return Tuples(self.rows[kept], labels[kept], self.weights[kept])
 
 
-def read_targets(Y: Any, sample_weight: Any = None) -> Targets:
-    """Y is (n,) or (n, fields) labels, or for each row a list of tuples or a mapping from tuple to weight."""
+def read_targets(Y: TuplesLike | None, sample_weight: ArrayLike | None = None) -> Targets:
+    """The tuples of Y, each with its own weight times its row's `sample_weight`."""
     if Y is None:
         raise InputError("ChainCRF requires y to be passed, but the target y is None.")
-    names = list(Y.columns) if hasattr(Y, "columns") else None
-    if hasattr(Y, "notna"):  # pandas has several kinds of missing value
-        Y = Y.astype(object).where(Y.notna(), None)
-    if hasattr(Y, "__array__"):
-        Y = np.asarray(Y).tolist()
-    rows: list[int] = []
-    tuples: list[Any] = []
-    weights: list[float] = []
-    flat = True
-    for number, row in enumerate(Y):
-        flat = flat and not isinstance(row, (Mapping, *_SEQUENCES))
-        for written, weight in _weighted(row):
+    y_rows = _as_rows(Y)
+    rows, tuples, weights = [], [], []
+    for number, row in enumerate(y_rows):
+        for labels, weight in _weighted_tuples(row):
             rows.append(number)
-            tuples.append(written)
+            tuples.append(labels)
             weights.append(weight)
-    if not all(isinstance(written, _SEQUENCES) for written in tuples):
-        raise InputError("A row of Y must be labels, a list of tuples, or a mapping from tuple to weight.")
-    if len(lengths := {len(written) for written in tuples}) != 1 or 0 in lengths:
-        raise InputError(f"Y needs tuples, all with the same number of fields. Their lengths are {sorted(lengths)}.")
-    row_weights = np.ones(len(Y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-    if row_weights.shape != (len(Y),):
-        raise InputError(f"sample_weight has shape {row_weights.shape}, and Y has {len(Y)} rows.")
-    for given in (np.array(weights, dtype=float), row_weights):
-        if not (np.isfinite(given) & (given >= 0)).all():
-            raise InputError("Weights must be finite and not negative.")
-    # NaN is the one value that differs from itself.
-    columns = [[label if label == label else None for label in column] for column in zip(*tuples, strict=True)]
+    columns = _columns(tuples)
+
+    row_weights = np.ones(len(y_rows)) if sample_weight is None else _checked_weights(sample_weight)
+    if row_weights.shape != (len(y_rows),):
+        raise InputError(f"sample_weight has shape {row_weights.shape}, and Y has {len(y_rows)} rows.")
     return Targets(
-        len(Y), np.array(rows), columns, weights * row_weights[rows], names or list(range(len(columns))), flat
+        n_rows=len(y_rows),
+        rows=np.array(rows),
+        columns=columns,
+        weights=_checked_weights(weights) * row_weights[rows],
+        names=list(getattr(Y, "columns", range(len(columns)))),
+        flat=not any(isinstance(row, (Mapping, *_SEQUENCES)) for row in y_rows),
     )
 
 
-def _weighted(row: Any) -> list[tuple[Any, float]]:
+def _as_rows(Y: TuplesLike) -> list[object]:
+    if hasattr(Y, "notna") and hasattr(Y, "astype"):  # pandas has several kinds of missing value
+        Y = Y.astype(object).where(Y.notna(), None)
+    if hasattr(Y, "__array__"):
+        return np.asarray(Y).tolist()
+    return list(Y)  # type: ignore[arg-type]
+
+
+def _weighted_tuples(row: object) -> Iterator[tuple[Sequence[Label], float]]:
+    """Each tuple of one row of Y, with its weight."""
     if isinstance(row, Mapping):
-        return list(row.items())
-    if not isinstance(row, _SEQUENCES):
-        return [((row,), 1.0)]
-    if len(row) == 0 or isinstance(row[0], _SEQUENCES):
-        return [(written, 1.0) for written in row]
-    return [(row, 1.0)]
+        weighted = list(row.items())
+    elif not isinstance(row, _SEQUENCES):
+        weighted = [((row,), 1.0)]
+    elif len(row) == 0 or isinstance(row[0], _SEQUENCES):
+        weighted = [(labels, 1.0) for labels in row]
+    else:
+        weighted = [(row, 1.0)]
+    for labels, weight in weighted:
+        if not isinstance(labels, _SEQUENCES):
+            raise InputError("A row of Y must be labels, a list of tuples, or a mapping from tuple to weight.")
+        yield tuple(labels), weight
 
 
-def sorted_labels(labels: set[Any]) -> list[Any]:
-    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+def _columns(tuples: Sequence[Sequence[Label]]) -> list[list[Label]]:
+    """The tuples' labels, field by field, with None in place of NaN."""
+    lengths = {len(labels) for labels in tuples}
+    if len(lengths) != 1 or 0 in lengths:
+        raise InputError(f"Y needs tuples, all with the same number of fields. Their lengths are {sorted(lengths)}.")
+    columns = []
+    for column in zip(*tuples, strict=True):
+        # NaN is the one value that differs from itself.
+        columns.append([label if label == label else None for label in column])
+    return columns
 
 
-def label_array(labels: Sequence[Any]) -> NDArray[Any]:
-    """An array that keeps each label's type: NumPy alone would turn [1, "a"] into two strings."""
-    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    if len(set(plain)) != len(plain):
-        raise InputError("A field's classes must be distinct.")
-    numeric = {type(label) for label in plain} in ({int}, {float}, {bool})
-    return np.array(plain, dtype=None if numeric else object)
+def _checked_weights(weights: ArrayLike) -> Floats:
+    array = np.asarray(weights, dtype=float)
+    if not (np.isfinite(array) & (array >= 0)).all():
+        raise InputError("Weights must be finite and not negative.")
+    return array
