@@ -1,16 +1,21 @@
+"""TupleExtractor, with the built-in weights."""
+
 import csv
 import pickle
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import tuplet
 from tuplet import TupleExtractor
-from tuplet.captions.boilerplate import strip_boilerplate
 from tuplet.captions.decoding import decode
 from tuplet.captions.extractor import MAX_CAPTION, caption_sentences
 from tuplet.captions.targets import targets
 from tuplet.errors import InputError
+from tuplet.progress import Progress, ProgressBars
 
 pytestmark = pytest.mark.heavy
 
@@ -25,9 +30,12 @@ def extractor():
 
 
 def brief(tuples):
-    return [
-        ",".join([t["predicate"] or "", *(" ".join(t[r]) for r in ("actor", "patient", "locative"))]) for t in tuples
-    ]
+    """Each tuple as "predicate,actors,patients,locatives"."""
+    lines = []
+    for extracted in tuples:
+        roles = [" ".join(extracted[role]) for role in ("actor", "patient", "locative")]
+        lines.append(",".join([extracted["predicate"] or "", *roles]))
+    return lines
 
 
 @pytest.mark.parametrize(
@@ -50,15 +58,18 @@ def test_tuples(extractor, caption, expected):
     assert brief(extractor.predict([caption])[0]) == expected
 
 
-# A sentence's first word is capitalised whatever it is, and these two are misread.
-MISREAD = pytest.mark.xfail(reason="a first word that could be a name or a noun", strict=False)
-CASES = [pytest.param(c, marks=[MISREAD] * c["caption"].startswith(("Daisy", "Puffin"))) for c in ARCHIVE]
+# A sentence's first word is capitalised whatever it is. The network takes this Daisy for a noun and this Puffin for a
+# name, each with a probability of about 0.98 or more, in bfloat16 and in float32 alike.
+MISREAD = {"Daisy jumps into the lake", "Puffin on a rock #iceland #birds www.example.org/puffin"}
+MUST_FAIL = pytest.mark.xfail(reason="a first word that could be a name or a noun", raises=AssertionError, strict=True)
+CASES = [pytest.param(case, marks=MUST_FAIL if case["caption"] in MISREAD else ()) for case in ARCHIVE]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["caption"][:30])
 def test_captions_as_archives_write_them(extractor, case):
     (tuples,) = extractor.predict([case["caption"]])
-    assert not set(" ".join(brief(tuples)).replace(",", " ").split()) & set(case["never"].split())
+    words = " ".join(brief(tuples)).replace(",", " ").split()
+    assert not set(words) & set(case["never"].split())
     if not (case["predicate"] or case["actor"]):
         assert tuples == []
         return
@@ -70,29 +81,54 @@ def test_captions_as_archives_write_them(extractor, case):
     ), tuples
 
 
+def polars_series(values):
+    return pytest.importorskip("polars").Series(values)
+
+
 @pytest.mark.parametrize(
-    "caption",
+    "column",
     [
-        "A man takes a photo by the lake.",
-        "A woman pays with a credit card.",
-        "A tourist holds a Canon camera.",
-        "A deer shot by a hunter lies in the snow.",
+        lambda values: pd.Series(values, index=[7, 5, 3]),
+        lambda values: pd.Series(values, dtype="string"),
+        lambda values: pa.chunked_array([values]),
+        polars_series,
+        np.array,
     ],
+    ids=["pandas", "pandas with NA", "arrow", "polars", "numpy"],
 )
-def test_what_only_looks_like_boilerplate_stays(caption):
-    assert strip_boilerplate(caption) == caption
+def test_a_column_is_read_as_a_list_and_a_blank_gives_no_tuples(extractor, column):
+    tuples = extractor.predict(column(["A dog runs.", None, "A cat sleeps."]))
+    assert list(map(brief, tuples)) == [["run,dog,,"], [], ["sleep,cat,,"]]
+
+
+def test_a_whole_frame_and_a_foreign_column_are_refused(extractor):
+    with pytest.raises(InputError, match="one column"):
+        extractor.predict(pd.DataFrame({"caption": ["A dog runs."]}))
+    with pytest.raises(InputError, match="not in English"):
+        extractor.predict(pd.Series(["Un chien court sur la plage avec une balle rouge dans la bouche"]))
+
+
+def test_progress_ends_even_if_the_number_of_captions_is_unknown():
+    class Recorder(Progress):
+        def update(self, stage, done, total=None):
+            updates.append((done, total))
+
+    updates = []
+    TupleExtractor(progress=Recorder()).predict(iter(["A dog runs.", "A cat sleeps."]))
+    assert updates == [(1, None), (2, None), (2, 2)]
+    assert isinstance(TupleExtractor(progress=True).progress, ProgressBars)
 
 
 def test_written_tuples_survive_the_trip_through_targets():
-    found = caption_sentences("A dog chases a dog on the sand. Two cats on a wall")
+    sentences = caption_sentences("A dog chases a dog on the sand. Two cats on a wall")
     tuples = [
         {"predicate": "is-chasing", "actor": "dog", "patient": ["dog"], "locative": ["wet-sand", "moon"]},
         {"predicate": None, "actor": ["cat"], "locative": ["wall"]},
     ]
-    tags = targets(found, tuples)
+    tags = targets(sentences, tuples)
     for tagged in tags:
         tagged.names[:] = 0
-    assert brief(decode(found, tags)) == ["chase,dog,dog,sand", ",cat,,wall"]
+    assert brief(decode(sentences, tags)) == ["chase,dog,dog,sand", ",cat,,wall"]
 
 
 def test_fit_learns_the_callers_own_convention(extractor, tmp_path):
@@ -105,6 +141,17 @@ def test_fit_learns_the_callers_own_convention(extractor, tmp_path):
     new = ["A child rides a pony."]
     assert brief(tuplet.load(tmp_path / "mine").predict(new)[0]) == ["ride,child,,pony"]
     assert brief(extractor.predict(new)[0]) == ["ride,child,pony,"]
+    assert repr(extractor) == "<TupleExtractor: built-in>"
+    assert repr(fitted) == "<TupleExtractor: built-in, fitted to 16 captions>"
+    assert repr(tuplet.load(tmp_path / "mine")) == f"<TupleExtractor: {str(tmp_path / 'mine')!r}>"
+
+
+def test_columns_are_fitted_as_lists_are(tmp_path):
+    captions, tuples = ["A man rides a horse.", "A sunset."], [{"predicate": "ride", "locative": ["horse"]}]
+    TupleExtractor().fit(captions, [tuples, []], epochs=1).save(tmp_path / "lists")
+    frame = pa.table({"caption": captions, "tuples": [tuples, None]}).to_pandas()
+    TupleExtractor().fit(frame["caption"], frame["tuples"], epochs=1).save(tmp_path / "columns")
+    assert (tmp_path / "lists").read_bytes() == (tmp_path / "columns").read_bytes()
 
 
 def test_the_longest_caption_is_read_and_a_longer_one_refused(extractor):

@@ -3,6 +3,7 @@
 import html
 import re
 
+# The pieces that the patterns are made of.
 _AGENCY = (
     r"(?:AP|AFP|EPA|UPI|PA|dpa|Reuters|REUTERS|Associated Press|Getty(?: Images)?|Xinhua|Bloomberg"
     r"|Shutterstock|Alamy|Unsplash|Flickr)"
@@ -21,6 +22,7 @@ _CLAUSE = rf"(?:{_START}|[,;/–—-]\s*)"
 # The rest of a sentence. A full stop after an initial, or inside a number or an address, does not end it.
 _REST = r"(?:[^.!?|\n]|(?<=\b[A-Z])\.|\.(?=\S))*"
 
+# Each is removed in turn. Its key, a description or an example, is only for the reader.
 _PATTERNS = {
     "markup": r"</?[A-Za-z][^<>]*>",
     "asides": r"\([^()]*\)|\[[^\[\]]*\]",
@@ -65,7 +67,7 @@ _PATTERNS = {
     ),
 }
 _COMPILED = [re.compile(pattern) for pattern in _PATTERNS.values()]
-_LEFT_OVER = re.compile(r"^[\s,:;]+")
+_LEADING_PUNCTUATION = re.compile(r"^[\s,:;]+")
 
 # What cameras and programs write where nobody wrote a caption.
 _PLACEHOLDER = re.compile(
@@ -76,9 +78,11 @@ _PLACEHOLDER = re.compile(
 
 def strip_boilerplate(caption: str) -> str:
     """The caption without credits, datelines, camera settings, file names, links or markup."""
-    text = re.sub(r"\s*\n\s*", "\n", re.sub(r"[^\S\n]+", " ", html.unescape(caption)))
+    text = html.unescape(caption)
+    text = re.sub(r"[^\S\n]+", " ", text)
+    text = re.sub(r"\s*\n\s*", "\n", text)  # a line break stays, since it ends a sentence
     if _PLACEHOLDER.fullmatch(text):
         return ""
     for pattern in _COMPILED:
         text = pattern.sub(" ", text)
-    return _LEFT_OVER.sub("", text).replace("|", ".")
+    return _LEADING_PUNCTUATION.sub("", text).replace("|", ".")

@@ -1,26 +1,28 @@
 """TupleExtractor: from English captions to ⟨predicate, actor, patient, locative⟩."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice, starmap
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from tuplet.captions.boilerplate import strip_boilerplate
+from tuplet.captions.columns import is_column, plain
 from tuplet.captions.decoding import CaptionTuple, decode
-from tuplet.captions.pieces import MAX_WORDS, Splitter, tag
-from tuplet.captions.targets import targets
+from tuplet.captions.pieces import MAX_WORDS, NO_ANCHOR, Splitter, Tags, tag
+from tuplet.captions.targets import WrittenTuple, targets
 from tuplet.encoders.pretrained import Pretrained
 from tuplet.encoders.privacy import opt_out
 from tuplet.encoders.runtime import OpenVinoRunner
 from tuplet.errors import InputError, require_extra
+from tuplet.io.cells import cell_text
 from tuplet.io.model_file import BUILT_IN, ModelFile, checksum, read_model, write_model
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute
-from tuplet.progress import SILENT, Progress
+from tuplet.progress import SILENT, Progress, as_progress
 from tuplet.text.language import foreign_language
 from tuplet.text.tokens import sentences
 
@@ -28,42 +30,28 @@ if TYPE_CHECKING:
     from tuplet.captions.network import Tagger
 
 MAX_CAPTION = 10_000  # characters. IPTC's own limit for a caption is 2,000.
-_VERSION = 2  # of the graph
-_CHUNK = 4096  # captions
+_GRAPH_VERSION = 2  # raise it when `graph` changes, so that no cached graph is used
+_CHUNK = 4096  # captions at a time
 _SAMPLED = 100  # captions whose language is checked before any is read
+_LEARNING_RATE = 5e-4
+
+Sentences: TypeAlias = list[list[str]]  # the words of each
 
 
-def caption_sentences(caption: str) -> list[list[str]]:
-    """What the network reads of a caption."""
-    if not isinstance(caption, str):
-        raise InputError(f"A caption must be text, not {caption!r}.")
-    if len(caption) > MAX_CAPTION:
-        raise InputError(
-            f"A caption has {len(caption):,} characters, and the limit is {MAX_CAPTION:,}: {caption[:40]}…"
-        )
-    found = sentences(strip_boilerplate(caption))
-    return [words[start : start + MAX_WORDS] for words in found for start in range(0, len(words), MAX_WORDS)]
+class _NotEnglish(NamedTuple):
+    caption: str
+    language: str
 
-
-def _foreign(caption: str, found: list[list[str]]) -> str | None:
-    language = foreign_language([word for words in found for word in words])
-    return language and f"{caption[:60]!r} (language code {language})"
-
-
-def _refuse_if_foreign(sample: Sequence[str]) -> None:
-    parsed = [(caption, found) for caption in sample if (found := caption_sentences(caption))]
-    if 2 * len(foreign := list(filter(None, starmap(_foreign, parsed)))) > len(parsed):
-        raise InputError(
-            f"The captions are not in English, such as {foreign[0]}, and the extractor reads only that.\n"
-            "Translate them, or give labels in any language with train --tuples."
-        )
+    def __str__(self) -> str:
+        return f"{self.caption[:60]!r} (language code {self.language})"
 
 
 class TupleExtractor:
-    """Reads tuples from captions. A new one has the built-in weights; `model` is the path of a saved one.
+    """Reads tuples from English captions.
 
-    `cluster` is a `dask.distributed.Client`, or its scheduler's address. Captions that are not English give no tuples
-    and go to `progress.skip`. A list in which most are not is refused.
+    model: the path of a saved extractor. By default, the built-in one.
+    cluster: a `dask.distributed.Client`, or its scheduler's address, whose workers share the captions.
+    progress: True for progress bars, or a `Progress` callback.
 
     >>> TupleExtractor().predict(["A dog holds a ball in the park."])  # doctest: +SKIP
     [[{'predicate': 'hold', 'actor': ['dog'], 'patient': ['ball'], 'locative': ['park'], 'probability': 1.0}]]
@@ -72,66 +60,70 @@ class TupleExtractor:
     KIND = "extractor"
 
     def __init__(
-        self, model: str | os.PathLike[str] | None = None, *, cluster: Cluster = None, progress: Progress = SILENT
+        self, model: str | os.PathLike[str] | None = None, *, cluster: Cluster = None, progress: Progress | bool = False
     ) -> None:
         require_extra("photos")
-        self.cluster, self.progress = cluster, progress
+        self.cluster = cluster
+        self.progress = as_progress(progress)
         self._model = read_model(model or BUILT_IN / "extractor.safetensors", self.KIND)
-        self._loaded: Any = None
+        self._origin = repr(os.fspath(model)) if model else "built-in"  # of the weights, for `repr`
+        self._network: tuple[OpenVinoRunner, Splitter] | None = None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The extractor that `save` wrote to `path`."""
         return cls(path)
 
     def predict(self, captions: Iterable[str]) -> list[list[CaptionTuple]]:
-        """The tuples of each caption."""
+        """A list of tuples for each caption.
+
+        `captions` is any iterable of strings, or a pandas, Polars or Arrow column, whose blanks give no tuples.
+        A caption that is not English gives none either, and goes to `progress.skip`. If most are not, all are refused.
+        """
         return list(self.stream(captions))
 
     def stream(self, captions: Iterable[str]) -> Iterator[list[CaptionTuple]]:
-        """`predict`, in constant memory."""
-        if isinstance(captions, str):
-            raise InputError("Pass a list of captions, not one string.")
-        total = len(captions) if isinstance(captions, Sequence) else None
+        """`predict`, in constant memory: each caption's tuples as they come."""
+        captions = _as_captions(captions)
+        total = None
         if isinstance(captions, Sequence):
-            _refuse_if_foreign(captions[:: 1 + len(captions) // _SAMPLED])
-        foreign, first = 0, ""
-        for done, read in enumerate(distribute(self._read, captions, self.cluster, _CHUNK), start=1):
-            if isinstance(read, str):
-                foreign, first = foreign + 1, first or read
-            self.progress.update("Reading captions", done, total)
-            yield [] if isinstance(read, str) else read
-        if foreign:
-            self.progress.skip(f"{foreign:,} caption{'s' * (foreign > 1)}", f"not in English, such as {first}")
+            total = len(captions)
+            _refuse_if_mostly_foreign(captions[:: 1 + total // _SAMPLED])
 
-    def _read(self, captions: Iterable[str]) -> Iterator[list[CaptionTuple] | str]:
-        """Each caption's tuples, or, for one that is not English, what to tell the user of it."""
-        for chunk in batched(captions, _CHUNK):
-            parsed = {caption: caption_sentences(caption) for caption in chunk}
-            foreign = {caption: said for caption in parsed if (said := _foreign(caption, parsed[caption]))}
-            parsed = {caption: found for caption, found in parsed.items() if caption not in foreign}
-            runner, splitter = self._load()
-            tags = iter(tag(splitter([words for found in parsed.values() for words in found]), runner, runner.streams))
-            tagged = {caption: list(islice(tags, len(found))) for caption, found in parsed.items()}
-            yield from (foreign.get(caption) or decode(parsed[caption], tagged[caption]) for caption in chunk)
+        done = n_foreign = 0
+        first_foreign = None
+        for done, result in enumerate(distribute(self._extract, captions, self.cluster, _CHUNK), start=1):
+            self.progress.update("Reading captions", done, total)
+            if isinstance(result, _NotEnglish):
+                n_foreign += 1
+                first_foreign = first_foreign or result
+                yield []
+            else:
+                yield result
+        if total is None:
+            self.progress.update("Reading captions", done, done)
+        if n_foreign:
+            skipped = "1 caption" if n_foreign == 1 else f"{n_foreign:,} captions"
+            self.progress.skip(skipped, f"not in English, such as {first_foreign}")
 
     def fit(
         self,
-        captions: Sequence[str],
-        tuples: Sequence[Sequence[Mapping[str, Any]]],
+        captions: Iterable[str],
+        tuples: Iterable[Sequence[WrittenTuple]],
         *,
         epochs: int = 10,
         random_state: int = 0,
     ) -> Self:
-        """Learn from the caller's own tuples, a list for each caption, starting from the present weights.
+        """Learn from the caller's own tuples, starting from the present weights. It needs the torch extra.
 
-        A tuple has the keys of `predict`'s, and its values may be lemmas or words as written.
+        captions: as for `predict`.
+        tuples: a list or a column, with a list of tuples for each caption. A tuple has the keys of `predict`'s, and
+            its values may be lemmas or words as written.
+        epochs: the number of passes over the captions.
+        random_state: the seed of the batches' order and of dropout.
         """
-        if len(captions) != len(tuples):
-            raise InputError(f"There are {len(captions)} captions and {len(tuples)} lists of tuples.")
-        parsed = [caption_sentences(caption) for caption in captions]
-        tags = [tags for found, written in zip(parsed, tuples, strict=True) for tags in targets(found, written)]
-        if not any(tagged.anchors[:, 1:].any() for tagged in tags):
-            raise InputError("No tuple's predicate or actor is a word of its caption, so there is nothing to learn.")
+        captions = list(_as_captions(captions))
+        all_sentences, tags = _training_set(captions, tuples)
         require_extra("torch")
         opt_out()
         from tuplet.captions.network import load_tagger
@@ -140,33 +132,121 @@ class TupleExtractor:
         encoder = Pretrained(**self._model.metadata["encoder"])
         folder = encoder.folder(self.progress)
         tagger = load_tagger(folder, self._model.metadata["layers"], self._model.arrays)
-        splitter = Splitter((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        pieces = splitter([words for found in parsed for words in found])
-        train(tagger, pieces, tags, epochs=epochs, rate=5e-4, seed=random_state, progress=self.progress)
+        split = Splitter((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        pieces = split(all_sentences)
+        train(tagger, pieces, tags, epochs=epochs, rate=_LEARNING_RATE, seed=random_state, progress=self.progress)
         self._model = extractor_file(tagger, encoder)
-        self._loaded = None
+        self._origin += f", fitted to {len(captions):,} captions"
+        self._network = None
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the weights to one safetensors file."""
         write_model(path, self._model)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loaded": None, "cluster": None, "progress": SILENT}
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._origin}>"
 
-    def _write_network(self, folder: Path) -> None:
+    def __getstate__(self) -> dict[str, object]:
+        """A cluster's worker gets the weights, and compiles the network for itself."""
+        return vars(self) | {"_network": None, "cluster": None, "progress": SILENT}
+
+    def _extract(self, captions: Iterable[str]) -> Iterator[list[CaptionTuple] | _NotEnglish]:
+        """The work of one process: each caption's tuples, unless it is in another language."""
+        for chunk in batched(captions, _CHUNK):
+            english, foreign = _by_language(chunk)
+            tags = self._tag(english)
+            for caption in chunk:
+                if caption in foreign:
+                    yield foreign[caption]
+                else:
+                    yield decode(english[caption], tags[caption])
+
+    def _tag(self, captions: dict[str, Sentences]) -> dict[str, list[Tags]]:
+        """The tags of each caption's sentences, which go through the network together."""
+        runner, split = self._compiled()
+        pieces = split(list(chain.from_iterable(captions.values())))
+        tags = iter(tag(pieces, runner, runner.streams))
+        return {caption: list(islice(tags, len(own))) for caption, own in captions.items()}
+
+    def _compiled(self) -> tuple[OpenVinoRunner, Splitter]:
+        if self._network is None:
+            key = f"extractor {_GRAPH_VERSION} {checksum(self._model.arrays, self._model.metadata)}"
+            runner = OpenVinoRunner(key, self._write_graph)
+            self._network = runner, Splitter(runner.file("tokenizer.json"))
+        return self._network
+
+    def _write_graph(self, folder: Path) -> None:
         from tuplet.captions.graph import tagger_graph
 
         tagger_graph(self._model.arrays, self._model.metadata["layers"], self.progress).save(folder)
 
-    def _load(self) -> Any:
-        if self._loaded is None:
-            key = f"extractor {_VERSION} {checksum(self._model.arrays, self._model.metadata)}"
-            runner = OpenVinoRunner(key, self._write_network)
-            self._loaded = runner, Splitter(runner.file("tokenizer.json"))
-        return self._loaded
+
+def caption_sentences(caption: str) -> Sentences:
+    """What the network reads of a caption: its sentences without boilerplate, with any very long one in parts."""
+    if not isinstance(caption, str):
+        raise InputError(f"A caption must be text, not {caption!r}.")
+    if len(caption) > MAX_CAPTION:
+        raise InputError(
+            f"A caption has {len(caption):,} characters, and the limit is {MAX_CAPTION:,}: {caption[:40]}…"
+        )
+    parts: Sentences = []
+    for words in sentences(strip_boilerplate(caption)):
+        parts += batched(words, MAX_WORDS)
+    return parts
 
 
 def extractor_file(tagger: "Tagger", encoder: Pretrained) -> ModelFile:
     """A trained tagger as a model file. Only the head is stored, since the encoder stays frozen."""
     arrays = {name: weights.numpy().astype(np.float16) for name, weights in tagger.head.state_dict().items()}
     return ModelFile(TupleExtractor.KIND, {"encoder": asdict(encoder), "layers": tagger.layers}, arrays)
+
+
+def _as_captions(captions: Iterable[str]) -> Iterable[str]:
+    """A column as a list, in which a blank is an empty caption. Any other iterable stays as it is."""
+    if isinstance(captions, str):
+        raise InputError("Pass a list of captions, not one string.")
+    if hasattr(captions, "columns"):
+        raise InputError('Pass one column of captions, as in frame["caption"], not the whole frame.')
+    if is_column(captions):
+        return [cell_text(cell) if isinstance(cell, int | float | None) else cell for cell in plain(captions)]
+    return captions
+
+
+def _by_language(captions: Iterable[str]) -> tuple[dict[str, Sentences], dict[str, _NotEnglish]]:
+    """The sentences of each distinct English caption, and the language of each other one."""
+    english, foreign = {}, {}
+    parsed = {caption: caption_sentences(caption) for caption in captions}
+    for caption, own in parsed.items():
+        if language := foreign_language(list(chain.from_iterable(own))):
+            foreign[caption] = _NotEnglish(caption, language)
+        else:
+            english[caption] = own
+    return english, foreign
+
+
+def _refuse_if_mostly_foreign(sample: Sequence[str]) -> None:
+    english, foreign = _by_language(sample)
+    n_foreign = sum(caption in foreign for caption in sample)
+    n_english = sum(bool(english.get(caption)) for caption in sample)  # one with no words is in no language
+    if n_foreign > n_english:
+        example = next(iter(foreign.values()))
+        raise InputError(
+            f"The captions are not in English, such as {example}, and the extractor reads only that.\n"
+            "Translate them, or give labels in any language with train --tuples."
+        )
+
+
+def _training_set(captions: Sequence[str], tuples: Iterable[Sequence[WrittenTuple]]) -> tuple[Sentences, list[Tags]]:
+    """All the captions' sentences, and the tags that each is to get."""
+    by_caption = plain(tuples if is_column(tuples) else list(tuples))
+    if len(captions) != len(by_caption):
+        raise InputError(f"There are {len(captions)} captions and {len(by_caption)} lists of tuples.")
+    all_sentences, tags = [], []
+    for caption, written in zip(captions, by_caption, strict=True):
+        own = caption_sentences(caption)
+        all_sentences += own
+        tags += targets(own, written or [])
+    if all(sentence.anchors[:, NO_ANCHOR].all() for sentence in tags):
+        raise InputError("No tuple's predicate or actor is a word of its caption, so there is nothing to learn.")
+    return all_sentences, tags

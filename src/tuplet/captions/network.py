@@ -9,10 +9,9 @@ Shapes: b sentences of exactly s pieces each, so there is no padding and no mask
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tuplet.captions.pieces import ANCHORS, ROLES, SHAPES
@@ -31,6 +30,7 @@ class Head(nn.Module):
         self.project = nn.Linear(n_features, width)
         self.shape = nn.Embedding(SHAPES, width)
         self.context = nn.GRU(width, width // 2, num_layers=2, batch_first=True, bidirectional=True)
+        # A logit for each kind of anchor, and a last one for whether the word is a name.
         self.word = nn.Sequential(nn.Linear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, ANCHORS + 1))
         self.anchor = nn.Linear(width, width // 2)
         self.argument = nn.Linear(width, width // 2)
@@ -42,7 +42,8 @@ class Head(nn.Module):
     def read(self, features: Tensor, shapes: Tensor) -> Tensor:
         """States (b, s, width) from the encoder's features (b, s, n_features)."""
         inputs = self.project(features) + self.shape(shapes)
-        return self.drop(inputs + 2 * self.context(self.drop(inputs))[0])
+        context, _ = self.context(self.drop(inputs))
+        return self.drop(inputs + 2 * context)
 
     def roles(self, anchors: Tensor, arguments: Tensor, offsets: Tensor) -> Tensor:
         """Role logits from `self.anchor` and `self.argument` vectors that lie `offsets` apart."""
@@ -60,6 +61,7 @@ class Tagger(nn.Module):
         self.head = Head(self.backbone.config.hidden_size * len(layers), width)
 
     def features(self, ids: Tensor) -> Tensor:
+        """The outputs of the chosen layers, side by side: (b, s, n_features)."""
         states = self.backbone(input_ids=ids, output_hidden_states=True).hidden_states
         return torch.cat([states[layer] for layer in self.layers], dim=-1)
 
@@ -68,15 +70,14 @@ class Tagger(nn.Module):
         head = self.head
         states = head.read(self.features(ids), shapes)
         words = head.word(states)
-        place = torch.arange(ids.shape[1], device=ids.device)
-        roles = head.roles(
-            head.anchor(states)[:, :, None], head.argument(states)[:, None], place[None] - place[:, None]
-        )
+        positions = torch.arange(ids.shape[1], device=ids.device)
+        offsets = positions[None] - positions[:, None]  # (s, s): from anchor to argument
+        roles = head.roles(head.anchor(states)[:, :, None], head.argument(states)[:, None], offsets)
         return words[..., :ANCHORS].softmax(-1), words[..., ANCHORS].sigmoid(), roles.softmax(-1)
 
 
-def load_tagger(folder: Path, layers: list[int], weights: Mapping[str, NDArray[Any]]) -> Tagger:
-    """With its head's `weights`."""
+def load_tagger(folder: Path, layers: list[int], weights: Mapping[str, np.ndarray]) -> Tagger:
+    """A tagger, ready to predict, whose head has these `weights`."""
     tagger = Tagger(folder, layers, len(weights["project.bias"])).eval()
     tagger.head.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     return tagger
