@@ -1,11 +1,24 @@
 """tuplet train"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model_output, labels_option, photo_options
+from tuplet.photos.training.label_kinds import COMBO, DEFAULT_KIND, kind_choices
+
+if TYPE_CHECKING:
+    from tuplet.photos.training.trained import HeldOut
+
+
+def _kinds_by_field(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """Each [FIELD=]KIND, as `Annotator.fit` takes them: a kind with no field is under ""."""
+    kinds = {}
+    for setting in given:
+        field, _, kind = setting.rpartition("=")
+        kinds[field] = kind
+    return kinds
 
 
 @click.command(short_help="Learn a model from captioned photos.")
@@ -36,7 +49,8 @@ from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model
     "--label-vectors",
     metavar="[FIELD=]KIND",
     multiple=True,
-    help="ind, ser, scwr, text, several joined by +, or combo for each field's best.  [default: ind+text]",
+    callback=_kinds_by_field,
+    help=f"{kind_choices()} for each field's best.  [default: {DEFAULT_KIND}]",
 )
 @click.option("--word-vectors", type=FILE, help="A word2vec file, for scwr.")
 @click.option("--prior/--no-prior", default=True, help="Start a new model from the encoder's zero-shot scores.")
@@ -52,43 +66,46 @@ from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model
 def train(
     photos: tuple[str, ...],
     fields: str | None,
-    label_vectors: tuple[str, ...],
+    label_vectors: dict[str, str],
     extractor: Path | None,
     device: str,
     exact: bool,
     cluster: str | None,
     output: Path,
-    **settings: Any,
+    **fit_arguments: Any,
 ) -> None:
     """Learn to label any photo in the words of your own captions. PHOTOS are files, or folders to search."""
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
-    from tuplet.evaluation.scores import score_held_out
     from tuplet.photos.annotator import Annotator
 
-    files = [settings[name] for name in ("captions", "vocabulary", "word_vectors")]
-    check_model_output(output, [*files, *settings["tuples"], extractor, *photos])
-    kinds = dict(setting.rpartition("=")[::2] for setting in label_vectors)
+    tables = [fit_arguments[name] for name in ("captions", "vocabulary", "word_vectors")]
+    check_model_output(output, [*tables, *fit_arguments["tuples"], extractor, *photos])
     with Console() as console:
         annotator = Annotator(device=device, cluster=cluster, progress=console, exact=exact)
         annotator.fit(
             photos,
             fields=fields.split(",") if fields else None,
-            label_vectors=kinds,
+            label_vectors=label_vectors,
             extractor=TupleExtractor(extractor, cluster=cluster, progress=console) if extractor else None,
-            **settings,
+            **fit_arguments,
         )
         annotator.save(output)
-        if any(kind.lower() == "combo" for kind in kinds.values()):
-            chosen = annotator.model.training["label_vectors"]
-            console.note(f"Label vectors: {', '.join(f'{name}={kind}' for name, kind in chosen.items())}.")
-        if annotator.held_out:
-            scores = score_held_out(annotator.held_out)
-            console.note(
-                f"On {scores['photos']:,} held-out photos, against their own tuples: "
-                f"precision {scores['precision']:.1f}, recall {scores['recall']:.1f}, hit@5 {scores['hit@5']:.1f}."
-            )
-        else:
-            console.note("There are too few different photos to hold some out, so there is no held-out score.")
+        if COMBO in map(str.lower, label_vectors.values()):
+            chosen = [f"{name}={kind}" for name, kind in annotator.model.training["label_vectors"].items()]
+            console.note(f"Label vectors: {', '.join(chosen)}.")
+        console.note(_held_out_summary(annotator.held_out))
         console.note(f"Wrote {output}. Use it with: tuplet annotate PHOTOS -m {output}")
     console.exit_if_skipped()
+
+
+def _held_out_summary(held_out: "HeldOut") -> str:
+    from tuplet.evaluation.scores import score_held_out
+
+    if not held_out:
+        return "There are too few different photos to hold some out, so there is no held-out score."
+    scores = score_held_out(held_out)
+    return (
+        f"On {scores['photos']:,} held-out photos, against their own tuples: "
+        f"precision {scores['precision']:.1f}, recall {scores['recall']:.1f}, hit@5 {scores['hit@5']:.1f}."
+    )

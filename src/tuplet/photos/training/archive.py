@@ -1,10 +1,12 @@
-"""Turn what is said of an archive's photos into examples, and say what was found."""
+"""Turn the photos' captions and the user's tuples into the examples that a model is fitted to."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple, Protocol
 
+import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -12,34 +14,38 @@ from tuplet.captions.decoding import CaptionTuple
 from tuplet.errors import InputError
 from tuplet.photos.calibration import CAPTIONS
 from tuplet.photos.training.mentions import with_mentions
+from tuplet.photos.training.report import data_report
 from tuplet.photos.training.sources import Sources
-from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
+from tuplet.photos.training.vocabulary import Choices, UserTuples, Vocabulary, build_vocabulary
 
 
 class Extractor(Protocol):
+    """Anything that reads tuples from captions, as `TupleExtractor` does."""
+
     def predict(self, captions: Iterable[str]) -> list[list[CaptionTuple]]: ...
 
 
 class Denial(NamedTuple):
-    """What the user says that a photo is not, by field."""
+    """What the user says that a photo is not. Both parts are words by field."""
 
-    words: Mapping[str, Sequence[str]]
-    but: Mapping[str, Sequence[str]]  # what they say that it is, which stands: not a dog, but a poodle
+    denied: Mapping[str, Sequence[str]]
+    affirmed: Mapping[str, Sequence[str]]  # what they say that it is, which stands: not a dog, but a poodle
 
 
 @dataclass(frozen=True)
 class Archive:
-    """The photos that there is something to learn from. Each list has an entry for each."""
+    """The photos that there is something to learn from. Each list has an entry for each photo."""
 
     photos: list[str]
     vocabulary: Vocabulary
     denials: list[Denial | None]
     coverage: list[float]  # how fully it is described: 1 for five captions or a tuple of the user's
-    groups: list[int]  # photos that share a caption share a group
-    counts: dict[str, int]
+    groups: list[int]  # photos that share a caption share a group, and are held out together
+    counts: dict[str, int]  # of captions and of tuples, for the model's record
     report: str
 
     def of_rows(self, rows: Sequence[int]) -> "Archive":
+        """The archive of only these photos. Its labels, counts and report stay as they are."""
         return replace(
             self,
             photos=[self.photos[row] for row in rows],
@@ -51,37 +57,53 @@ class Archive:
 
 
 def read_archive(photos: list[str], sources: Sources, extractor: Extractor, choices: Choices) -> Archive:
-    described = list(filter(sources.describes, photos))
+    """Extract the captions' tuples, choose the labels, and keep the photos that are left with a tuple or a denial."""
+    described = [photo for photo in photos if sources.describes(photo)]
     captions = [sources.captions.get(photo, []) for photo in described]
     written = [sources.written.get(photo, []) for photo in described]
     denials = [_denial(sources, photo) for photo in described]
-    texts = [text for found in captions for text in found]
-    distinct = list(dict.fromkeys(texts))
-    extracted = dict(zip(distinct, extractor.predict(distinct) if distinct else [], strict=True))
-    taught = {text: with_mentions(text, said, choices.known.get("actor", ())) for text, said in extracted.items()}
-    vocabulary = build_vocabulary(
-        [[said for text in some for said in taught[text]] for some in captions], choices, written
-    )
-    kept = [row for row, example in enumerate(vocabulary.examples) if example or denials[row]]
-    if not kept:
-        raise InputError(
-            f"No caption gave a tuple. They should be English and say what is shown, unlike: {texts[0]!r}"
-            if texts and not any(extracted.values())
-            else "No photo is left with a label. Check the tuples, the vocabulary and what is dropped."
-        )
 
-    telling = [[text for text in some if extracted[text]] for some in captions]
-    coverage = [1.0 if rows else min(len(some) / CAPTIONS, 1) for some, rows in zip(telling, written, strict=True)]
-    n_extracted = sum(len(extracted[text]) for text in texts)
-    counts = {"captions": len(texts), "tuples": n_extracted + sum(map(len, written))}
-    left_out = {
-        "photos with no caption or tuple": sorted(set(photos).difference(described)),
-        "names that fit no photo": sources.unmatched,
-        "captions that gave no tuple": [repr(text[:60]) for text in texts if not extracted[text]],
-    }
-    lines = [_found(photos, sources, n_extracted), *_labels(vocabulary, choices), *_dropped(left_out, vocabulary)]
-    whole = Archive(described, vocabulary, denials, coverage, _groups(telling), counts, "\n".join(lines))
-    return whole.of_rows(kept)
+    all_captions = list(chain.from_iterable(captions))
+    extracted = _extract(all_captions, extractor)
+    vocabulary = build_vocabulary(_tuples_by_photo(captions, extracted, choices), choices, written)
+    usable_rows = [row for row, example in enumerate(vocabulary.examples) if example or denials[row]]
+    if not usable_rows:
+        if all_captions and not any(extracted.values()):
+            raise InputError(
+                f"No caption gave a tuple. They should be English and say what is shown, unlike: {all_captions[0]!r}"
+            )
+        raise InputError("No photo is left with a label. Check the tuples, the vocabulary and what is dropped.")
+
+    informative = [[caption for caption in own if extracted[caption]] for own in captions]
+    n_extracted = sum(len(extracted[caption]) for caption in all_captions)
+    without_tuples = [caption for caption in all_captions if not extracted[caption]]
+    archive = Archive(
+        photos=described,
+        vocabulary=vocabulary,
+        denials=denials,
+        coverage=list(map(_coverage, informative, written)),
+        groups=_groups(informative),
+        counts={"captions": len(all_captions), "tuples": n_extracted + sum(map(len, written))},
+        report=data_report(photos, sources, vocabulary, choices, n_extracted, without_tuples),
+    )
+    return archive.of_rows(usable_rows)
+
+
+def _extract(captions: Sequence[str], extractor: Extractor) -> dict[str, list[CaptionTuple]]:
+    """The tuples of each distinct caption."""
+    distinct = list(dict.fromkeys(captions))
+    if not distinct:
+        return {}
+    return dict(zip(distinct, extractor.predict(distinct), strict=True))
+
+
+def _tuples_by_photo(
+    captions: Sequence[Sequence[str]], extracted: Mapping[str, list[CaptionTuple]], choices: Choices
+) -> list[list[CaptionTuple]]:
+    """The tuples of all of each photo's captions, with their mentions of a starting model's actors."""
+    known_actors = choices.known.get("actor", ())
+    by_caption = {caption: with_mentions(caption, tuples, known_actors) for caption, tuples in extracted.items()}
+    return [list(chain.from_iterable(by_caption[caption] for caption in own)) for own in captions]
 
 
 def _denial(sources: Sources, photo: str) -> Denial | None:
@@ -90,61 +112,28 @@ def _denial(sources: Sources, photo: str) -> Denial | None:
     return Denial(_merged(sources.denied[photo]), _merged(sources.written.get(photo, [])))
 
 
-def _merged(rows: Sequence[Mapping[str, Sequence[str]]]) -> dict[str, list[str]]:
-    words: dict[str, list[str]] = {}
+def _merged(rows: UserTuples) -> dict[str, list[str]]:
+    """All the rows' words, by field."""
+    merged: dict[str, list[str]] = defaultdict(list)
     for row in rows:
-        for name, some in row.items():
-            words.setdefault(name, []).extend(some)
-    return words
+        for name, words in row.items():
+            merged[name] += words
+    return dict(merged)
 
 
-def _found(photos: list[str], sources: Sources, n_extracted: int) -> str:
-    parts = [f"Found {len(photos):,} photos"]
-    if sources.captions:
-        origin = f" in {sources.origin}" if sources.origin else ""
-        n_captions = sum(map(len, sources.captions.values()))
-        parts.append(
-            f"{len(sources.captions):,} with captions{origin}: {n_captions:,} captions, {n_extracted:,} tuples"
-        )
-    if sources.written:
-        joint = "and " if sources.captions else ""
-        n_written = sum(map(len, sources.written.values()))
-        parts.append(f"{joint}{len(sources.written):,} with {n_written:,} tuples of your own")
-    if sources.denied:
-        parts.append(f'{len(sources.denied):,} with a "not"')
-    return ", ".join(parts) + "."
+def _coverage(captions: Sequence[str], written: UserTuples) -> float:
+    return 1.0 if written else min(len(captions) / CAPTIONS, 1)
 
 
-def _labels(vocabulary: Vocabulary, choices: Choices) -> Iterable[str]:
-    for name, labels in vocabulary.labels.items():
-        common = ", ".join(f"{label} {count:,}" for label, count in labels.most_common(8))
-        new = [label for label in labels if label.lower() not in choices.known.get(name, ())]
-        added = f", {len(new):,} of them new" if choices.known else ""
-        yield f"  {name}: {len(labels):,} labels{added}. Photos each: {common or 'none'}"
-
-
-def _dropped(left_out: Mapping[str, Sequence[str]], vocabulary: Vocabulary) -> list[str]:
-    lines = [f"  {what}: {len(cases):,}, such as {cases[0]}" for what, cases in left_out.items() if cases]
-    lines += [
-        f"  {name} words that {reason}: {len(words):,}, such as {_commonest(words)}"
-        for name in vocabulary.labels
-        for (field, reason), words in vocabulary.dropped.items()
-        if field == name
-    ]
-    return ["Dropped:", *lines] if lines else []
-
-
-def _commonest(words: Counter[str]) -> str:
-    return ", ".join(word for word, _ in words.most_common(4))
-
-
-def _groups(captions: list[list[str]]) -> list[int]:
-    """Connected components of the photos, where a shared caption is a link."""
-    first: dict[str, int] = {}
-    links = [(0, 0)] + [
-        (photo, first.setdefault(" ".join(text.casefold().split()), photo))
-        for photo, texts in enumerate(captions)
-        for text in texts
-    ]
-    graph = sparse.coo_array(([1] * len(links), tuple(zip(*links, strict=True))), shape=(len(captions),) * 2)
-    return connected_components(graph, directed=False)[1].tolist()
+def _groups(captions: Sequence[Sequence[str]]) -> list[int]:
+    """Each photo's connected component, in the graph that links photos that share a caption."""
+    first_photos: dict[str, int] = {}
+    starts, ends = [], []
+    for photo, own in enumerate(captions):
+        for caption in own:
+            key = " ".join(caption.casefold().split())
+            starts.append(photo)
+            ends.append(first_photos.setdefault(key, photo))
+    graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(len(captions), len(captions)))
+    _, components = connected_components(graph, directed=False)
+    return components.tolist()

@@ -1,11 +1,18 @@
 """Learn a correction to a photo model, from a few answers or from a whole archive.
 
-Two things keep the rest of the model as it was. Only the labels that these photos have, or are said not to have, are
-corrected. And the ridge is in coordinates where the model's own photos vary alike in all directions, so it is dear to
-lean on what many photos share, and cheap to lean on what sets these ones apart.
+With x a photo's vector, c the mean of the starting model's photos and A their whitening, a field's scores become
+
+    the starting model's scores + (x − c) A ΔW + Δb
+
+and each pairwise table gains a ΔP. All three changes have a ridge. Two things keep the rest of the model as it was.
+Only the labels that these photos have, or are said not to have, are corrected. And after whitening, the model's own
+photos vary alike in all directions, so it is dear to lean on what many photos share, and cheap to lean on what sets
+these ones apart.
+
+As in `targets`, t is a field's place in the model's chain.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import compress
@@ -13,7 +20,7 @@ from itertools import compress
 import numpy as np
 from scipy import sparse
 
-from tuplet.core.arrays import Floats, Mask, Matrix
+from tuplet.core.arrays import Floats, Ints, Mask, Matrix
 from tuplet.core.correction import CorrectionLoss, Strengths
 from tuplet.core.likelihood import UNKNOWN
 from tuplet.core.minibatch import BATCH, Minibatch
@@ -22,138 +29,187 @@ from tuplet.core.solvers import Accelerated, Solution
 from tuplet.estimators.fitting import counter
 from tuplet.estimators.selection import held_out_rows
 from tuplet.photos import wording
+from tuplet.photos.fields import Field
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.training.archive import Archive
-from tuplet.photos.training.geometry import trusting
-from tuplet.photos.training.lessons import Lessons, photos_behind
-from tuplet.photos.training.trained import Trained, held_out_answers
+from tuplet.photos.training.label_kinds import INDICATORS
+from tuplet.photos.training.photo_statistics import with_limit_above
+from tuplet.photos.training.targets import Targets
+from tuplet.photos.training.trained import HeldOut, Trained, label_held_out
 from tuplet.photos.training.vocabulary import Vocabulary
 from tuplet.progress import SILENT, Progress
 
 # A label's ridge grows with the photos that have already taught it, between these bounds. Captions are noisy, so
 # theirs is firm. A correction is to be obeyed, also on photos like its own, so the label that it names has a slack one.
 _RIDGE_PER_PHOTO = 0.003
-_CAPTION_RIDGES, _CORRECTION_RIDGES, _DENIAL_RIDGES = (1.0, 10.0), (0.003, 0.3), (0.003, 0.1)
-_LINK_RIDGE, _BIAS_RIDGE = 300.0, 200.0
-_FLOOR = 3e-3  # the variance that directions are whitened down to
-_INHERITED, _HANDICAP = 0.9, 2.0  # see `_with_heirs`
-_MOST_EXACT = 2e7  # photos × labels. Past this the fit is by minibatches.
-_TOLERANCE, _MOST_STEPS, _PASSES = 0.001, 100, 3
+_CAPTION_RIDGES = (1.0, 10.0)
+_CORRECTION_RIDGES = (0.003, 0.3)
+_DENIAL_RIDGES = (0.003, 0.1)
+_PAIRWISE_RIDGE = 300.0
+_BIAS_RIDGE = 200.0
+
+_VARIANCE_FLOOR = 3e-3  # the variance that directions are whitened down to
+_WARM_START_SHARE, _WARM_START_HANDICAP = 0.9, 2.0  # see `_warm_start`
+
+_MOST_FULL_BATCH = 2e7  # photos × labels. Past this the fit is by minibatches.
+_TOLERANCE = 0.001
+_STEPS = 100  # the most on the full batch, and the least by minibatches
+_MINIBATCH_PASSES = 3
 
 
 def continue_model(
     model: PhotoModel, vectors: Floats, archive: Archive, seed: int = 0, progress: Progress = SILENT
 ) -> Trained:
-    """`model` must have the archive's labels, and `vectors` a row for each of its photos."""
-    held_out = held_out_rows(archive.groups, seed)
-    answers = []
-    if held_out.any() and not held_out.all():
-        rest = archive.of_rows(np.flatnonzero(~held_out).tolist())
-        trial, _ = _corrected(model, vectors[~held_out], rest, seed, counter(progress, "Fitting a trial model"))
-        examples = list(compress(archive.vocabulary.examples, held_out))
-        answers = held_out_answers(trial, vectors[held_out], examples, list(archive.vocabulary.labels))
-    corrected, solution = _corrected(model, vectors, archive, seed, counter(progress, "Fitting"))
+    """The corrected model. `model` must have the archive's labels, and `vectors` a row for each of its photos."""
+    held_out = _try_on_held_out(model, vectors, archive, seed, progress)
+    potentials, solution = _fit(model, vectors, archive, seed, progress, "Fitting")
     record = {
-        "label_photos": {
-            field.name: _label_photos(model, t, archive.vocabulary) for t, field in enumerate(model.chain)
-        },
-        "label_vectors": dict.fromkeys(model.fields, "ind"),
+        "label_photos": {field.name: _photos_after(model, field, archive.vocabulary) for field in model.chain},
+        "label_vectors": dict.fromkeys(model.fields, INDICATORS),
         "penalty": "ridge",
         "c1": _CAPTION_RIDGES[0],
-        "c2": _LINK_RIDGE,
+        "c2": _PAIRWISE_RIDGE,
         "seed": seed,
         "solver": "minibatch" if solution.optimality is None else "accelerated",
         "history": [round(objective, 2) for objective in solution.history],
         "optimality": solution.optimality,
     }
-    return Trained(replace(corrected, doubt=trusting(model.doubt, vectors), training=model.training | record), answers)
+    doubt = with_limit_above(model.doubt, vectors)
+    return Trained(replace(model, potentials=potentials, doubt=doubt, training=model.training | record), held_out)
 
 
-def _label_photos(model: PhotoModel, t: int, vocabulary: Vocabulary) -> list[int]:
-    """For each class but the empty one, the photos that have taught it, before and now."""
-    field, photos = model.chain[t], photos_behind(model, t)
-    for label, count in vocabulary.labels[field.name].items():
-        photos[wording.known(field, label)] += count
-    return photos[1:].astype(int).tolist()
+def _try_on_held_out(model: PhotoModel, vectors: Floats, archive: Archive, seed: int, progress: Progress) -> HeldOut:
+    """Fit a trial model without some of the photos, and label those with it."""
+    is_held_out = held_out_rows(archive.groups, seed)
+    if is_held_out.all() or not is_held_out.any():
+        return []
+    rest = archive.of_rows(np.flatnonzero(~is_held_out).tolist())
+    potentials, _ = _fit(model, vectors[~is_held_out], rest, seed, progress, "Fitting a trial model")
+    trial = replace(model, potentials=potentials)
+    examples = list(compress(archive.vocabulary.examples, is_held_out))
+    return label_held_out(trial, vectors[is_held_out], examples, list(archive.vocabulary.labels))
 
 
-def _corrected(
-    model: PhotoModel, vectors: Floats, archive: Archive, seed: int, on_step: Callable[[], None]
-) -> tuple[PhotoModel, Solution]:
-    lessons = Lessons.of(model, vectors, archive)
-    start = _with_heirs(model, vectors, lessons)
-    whitening = _whitening(model.spread)
-
-    # The same scores, on the whitened and centred vectors.
-    narrowed, colouring = start.narrowed(lessons.in_play), np.linalg.inv(whitening)
-    biases = [bias + model.centre @ weights for bias, weights in zip(narrowed.biases, narrowed.weights, strict=True)]
-    base = Potentials([colouring @ weights for weights in narrowed.weights], biases, narrowed.pairwise)
+def _fit(
+    model: PhotoModel, vectors: Floats, archive: Archive, seed: int, progress: Progress, stage: str
+) -> tuple[Potentials, Solution]:
+    """The model's potentials with the correction added, and the solver's account of it."""
+    targets = Targets.of(model, vectors, archive)
+    potentials = _warm_start(model, vectors, targets)
     places = range(len(model.chain))
-    indicators = [_indicators(lessons, t) for t in places]
+
+    whitening = _whitening(model.spread)
     features = (vectors - model.centre) @ whitening
-    loss = CorrectionLoss(base, features, indicators, lessons.tuples, denials=lessons.denials)
+    base = _whitened(potentials.narrowed(targets.active), model.centre, whitening)
+    indicators = [_indicators(targets, t) for t in places]
+    loss = CorrectionLoss(base, features, indicators, targets.tuples, denials=targets.denials)
+    strengths = Strengths([_ridges(model, targets, t) for t in places], _PAIRWISE_RIDGE, _BIAS_RIDGE)
 
-    strengths = Strengths([_ridges(model, lessons, t) for t in places], _LINK_RIDGE, _BIAS_RIDGE)
-    solver: Accelerated | Minibatch = Accelerated(_TOLERANCE, _MOST_STEPS)
-    if len(vectors) * sum(map(len, lessons.in_play)) > _MOST_EXACT:
-        solver = Minibatch(max(_PASSES * len(vectors) // BATCH, _MOST_STEPS), np.random.RandomState(seed))
-    solution = solver(loss, loss.ridges(strengths), loss.start(), on_step)
+    solver = _solver(len(vectors), sum(map(len, targets.active)), seed)
+    solution = solver(loss, loss.ridges(strengths), loss.start(), counter(progress, stage))
+    progress.update(stage, len(solution.history), len(solution.history))
 
-    correction = loss.potentials(solution.blocks)
-    for t, classes in enumerate(lessons.in_play):
-        change = whitening @ correction.weights[t]
-        start.weights[t][:, classes] += change
-        start.biases[t][classes] += correction.biases[t] - model.centre @ change
-        if t:
-            start.pairwise[t - 1][np.ix_(lessons.in_play[t - 1], classes)] += correction.pairwise[t - 1]
-    return replace(model, potentials=start), solution
+    _add_correction(potentials, loss.potentials(solution.blocks), targets.active, model.centre, whitening)
+    return potentials, solution
 
 
-def _with_heirs(model: PhotoModel, vectors: Floats, lessons: Lessons) -> Potentials:
+def _solver(n_photos: int, n_classes: int, seed: int) -> Accelerated | Minibatch:
+    if n_photos * n_classes <= _MOST_FULL_BATCH:
+        return Accelerated(_TOLERANCE, _STEPS)
+    return Minibatch(max(_MINIBATCH_PASSES * n_photos // BATCH, _STEPS), np.random.RandomState(seed))
+
+
+def _warm_start(model: PhotoModel, vectors: Floats, targets: Targets) -> Potentials:
     """A copy of the potentials, in which the user's new words take after the labels that they are to replace.
 
     A name or a local word tells the encoder little, so its scores are mostly noise. They move part of the way to the
     mean of those of the labels that its photos have now, less a handicap. The fit then has only a short way to go.
     """
     before = model.potentials
-    weights, biases, pairwise = deepcopy((before.weights, before.biases, before.pairwise))
+    potentials = Potentials(*deepcopy((before.weights, before.biases, before.pairwise)))
     for t, field in enumerate(model.chain):
-        named = lessons.corrections.labels[:, t]
-        for new in np.unique(named[named > len(model.training["label_photos"][field.name])]):
-            photos = vectors[lessons.corrections.rows[named == new][:BATCH]]
-            shares = model.distributions(photos).marginals()[t].mean(axis=0)
-            # Views whose last axis is this field's classes.
-            links = [*pairwise[max(t - 1, 0) : t], *(table.T for table in pairwise[t : t + 1])]
-            for values in (weights[t], biases[t], *links):
-                values[..., new] += _INHERITED * (values @ shares - values[..., new])
-            biases[t][new] -= _INHERITED * _HANDICAP
-    return Potentials(weights, biases, pairwise)
+        corrected = targets.corrections.labels[:, t]
+        last_trained_class = len(model.training["label_photos"][field.name])
+        for new_class in np.unique(corrected[corrected > last_trained_class]):
+            rows = targets.corrections.rows[corrected == new_class][:BATCH]
+            marginals = model.distributions(vectors[rows]).marginals()[t].mean(axis=0)
+            for scores in _scores_of_field(potentials, t):
+                scores[..., new_class] += _WARM_START_SHARE * (scores @ marginals - scores[..., new_class])
+            potentials.biases[t][new_class] -= _WARM_START_SHARE * _WARM_START_HANDICAP
+    return potentials
 
 
-def _is_denied(lessons: Lessons, t: int) -> Mask:
-    return np.count_nonzero(~lessons.denials.allowed[t], axis=0) > 0
-
-
-def _indicators(lessons: Lessons, t: int) -> Matrix:
-    """Label vectors that let only the labels that are named or denied change. The others' are zero."""
-    changing, named = _is_denied(lessons, t), lessons.tuples.labels[:, t]
-    changing[named[named != UNKNOWN]] = True
-    return sparse.diags_array(changing.astype(np.float32), format="csr")
-
-
-def _ridges(model: PhotoModel, lessons: Lessons, t: int) -> Floats:
-    """The strength of the ridge on the weights of each class in play."""
-    classes = lessons.in_play[t]
-    earned = _RIDGE_PER_PHOTO * photos_behind(model, t)[classes]
-    earned[0] = np.inf  # every photo has taught the empty label
-    is_corrected = np.isin(classes, lessons.corrections.labels[:, t])
-    ridges = np.where(is_corrected, earned.clip(*_CORRECTION_RIDGES), earned.clip(*_CAPTION_RIDGES))
-    return np.where(_is_denied(lessons, t), earned.clip(*_DENIAL_RIDGES), ridges)
+def _scores_of_field(potentials: Potentials, t: int) -> list[Floats]:
+    """Views of every array that scores a field, each with the field's classes on its last axis."""
+    views = [potentials.weights[t], potentials.biases[t]]
+    if t > 0:
+        views.append(potentials.pairwise[t - 1])
+    if t < len(potentials.pairwise):
+        views.append(potentials.pairwise[t].T)
+    return views
 
 
 def _whitening(spread: Floats) -> Floats:
-    """Shrinks each principal axis of variance v by √(floor / (v + floor)), and leaves all other directions be."""
+    """A, which shrinks each principal axis of variance v by √(floor / (v + floor)), and leaves other directions be."""
     variances = np.square(spread).sum(axis=1)
     axes = spread / np.sqrt(np.maximum(variances, 1e-20))[:, None]
-    removed = 1 - np.sqrt(_FLOOR / (variances + _FLOOR))
+    removed = 1 - np.sqrt(_VARIANCE_FLOOR / (variances + _VARIANCE_FLOOR))
     return np.eye(spread.shape[1], dtype=np.float32) - (axes.T * removed) @ axes
+
+
+def _whitened(potentials: Potentials, centre: Floats, whitening: Floats) -> Potentials:
+    """The potentials that give (x − c) A the scores that these give x."""
+    inverse = np.linalg.inv(whitening)
+    biases = [bias + centre @ weights for bias, weights in zip(potentials.biases, potentials.weights, strict=True)]
+    return Potentials([inverse @ weights for weights in potentials.weights], biases, potentials.pairwise)
+
+
+def _add_correction(
+    potentials: Potentials, correction: Potentials, active: Sequence[Ints], centre: Floats, whitening: Floats
+) -> None:
+    """Add, in place, a correction that scores the active classes on (x − c) A."""
+    for t, classes in enumerate(active):
+        weights = whitening @ correction.weights[t]
+        potentials.weights[t][:, classes] += weights
+        potentials.biases[t][classes] += correction.biases[t] - centre @ weights
+        if t > 0:
+            potentials.pairwise[t - 1][np.ix_(active[t - 1], classes)] += correction.pairwise[t - 1]
+
+
+def _is_denied(targets: Targets, t: int) -> Mask:
+    """Whether some photo is said not to be each active class."""
+    return np.count_nonzero(~targets.denials.allowed[t], axis=0) > 0
+
+
+def _indicators(targets: Targets, t: int) -> Matrix:
+    """Label vectors that let only the labels that are named or denied change. The others' are zero."""
+    may_change = _is_denied(targets, t)
+    named = targets.tuples.labels[:, t]
+    may_change[named[named != UNKNOWN]] = True
+    return sparse.diags_array(may_change.astype(np.float32), format="csr")
+
+
+def _ridges(model: PhotoModel, targets: Targets, t: int) -> Floats:
+    """The strength of the ridge on the weights of each active class."""
+    classes = targets.active[t]
+    unbounded = _RIDGE_PER_PHOTO * _photos_before(model, model.chain[t])[classes]
+    unbounded[0] = np.inf  # every photo has taught the empty label
+    is_corrected = np.isin(classes, targets.corrections.labels[:, t])
+    ridges = np.where(is_corrected, unbounded.clip(*_CORRECTION_RIDGES), unbounded.clip(*_CAPTION_RIDGES))
+    return np.where(_is_denied(targets, t), unbounded.clip(*_DENIAL_RIDGES), ridges)
+
+
+def _photos_before(model: PhotoModel, field: Field) -> Floats:
+    """How many photos have taught each of a field's classes. The record leaves out the empty one, and later ones."""
+    recorded = model.training["label_photos"][field.name]
+    photos = np.zeros(len(field.classes), np.float32)
+    photos[1 : 1 + len(recorded)] = recorded
+    return photos
+
+
+def _photos_after(model: PhotoModel, field: Field, vocabulary: Vocabulary) -> list[int]:
+    """The record of each label's photos, with this archive's added."""
+    photos = _photos_before(model, field)
+    for label, count in vocabulary.labels[field.name].items():
+        photos[wording.known(field, label)] += count
+    return photos[1:].astype(int).tolist()

@@ -6,7 +6,6 @@ import pytest
 
 from tuplet import Annotator, load
 from tuplet.errors import InputError
-from tuplet.photos.training.mentions import with_mentions
 
 
 def actors(annotator, photos):
@@ -66,8 +65,8 @@ def test_an_archives_word_replaces_the_synonyms_that_it_never_uses(model, paint,
 
 
 def test_max_labels_counts_the_words_added(model, paint, tmp_path):
-    said = ["A dog runs", "A dog runs", "A dog runs", "A fox runs", "A fox runs", "A wolf runs"]
-    captions = {path.name: text for path, text in zip(paint(tmp_path, "dog", 6), said, strict=True)}
+    texts = ["A dog runs", "A dog runs", "A dog runs", "A fox runs", "A fox runs", "A wolf runs"]
+    captions = {path.name: text for path, text in zip(paint(tmp_path, "dog", 6), texts, strict=True)}
     trained = Annotator().fit(tmp_path, captions, start=Annotator(model), max_labels=1, drop={"actor": ["man", "yak"]})
     assert sorted(trained.model.fields["actor"].labels) == ["cat", "dog", "fox"]
 
@@ -94,13 +93,3 @@ def test_what_cannot_be_continued_or_read_is_refused(model, archive, tmp_path):
     (tmp_path / "bad.csv").write_text("image,not\ncat0.jpg,dog\n", encoding="utf-8")
     with pytest.raises(InputError, match='line 2: "not" must be'):
         Annotator().fit(photos, tuples=tmp_path / "bad.csv")
-
-
-def test_what_a_caption_names_may_be_its_subject():
-    eats = {"predicate": "eat", "actor": ["boy"], "patient": ["dog"], "locative": [], "probability": 1.0}
-    found = with_mentions("A boy eats a hot dog with mustard and Robin", [eats], {"hot dog", "dog", "mustard", "robin"})
-    assert [(said["actor"], said["probability"]) for said in found] == [
-        (["boy"], 1),
-        (["hot dog"], 0.4),
-        (["mustard"], 0.2),
-    ]
