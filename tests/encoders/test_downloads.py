@@ -31,19 +31,17 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_HEAD(self, length=None, status=200):
         self.send_response(status)
-        for name, value in {
-            "Content-Length": length or len(FILE),
-            "ETag": '"e"',
-            "X-Repo-Commit": MODEL.revision,
-        }.items():
-            self.send_header(name, str(value))
+        self.send_header("Content-Length", str(length or len(FILE)))
+        self.send_header("ETag", '"e"')
+        self.send_header("X-Repo-Commit", MODEL.revision)
         self.end_headers()
 
     def do_GET(self):
         if "/resolve/" not in self.path:
             files = [{"type": "file", "path": PART.file, "size": len(FILE), "oid": "e"}]
             about = {"id": MODEL.name, "sha": MODEL.revision, "siblings": [{"rfilename": PART.file}]}
-            self.do_HEAD(len(body := json.dumps(files if "/tree/" in self.path else about).encode()))
+            body = json.dumps(files if "/tree/" in self.path else about).encode()
+            self.do_HEAD(len(body))
             self.wfile.write(body)
             return
         asked = self.server.takes_ranges and re.match(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
@@ -60,7 +58,9 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.content, server.allowance, server.takes_ranges = FILE, 10**9, True
+        server.content = FILE
+        server.allowance = 10**9
+        server.takes_ranges = True
         server.address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setattr("huggingface_hub.hf_hub_url", lambda *_, **__: f"{server.address}/resolve/file")
@@ -76,11 +76,20 @@ def fetched(progress=SILENT):
     return fetch(MODEL, [PART], "a tower", progress)[0].tobytes()
 
 
+def run_against(hub, code, tmp_path):
+    """Runs code in a new interpreter, with empty caches and with `hub` for Hugging Face."""
+    settings = {name: str(tmp_path / "empty") for name in ("TUPLET_CACHE", "HF_HOME", "HF_HUB_CACHE")}
+    settings |= {"HF_ENDPOINT": hub.address, "HF_HUB_OFFLINE": "0"}
+    return subprocess.run([sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True)
+
+
 def test_only_the_part_comes_and_it_resumes(hub):
     hub.allowance = 1_000_000
     with pytest.raises(TupletError, match="hf download maker/model --revision"):
         fetched()
-    hub.allowance, progress, notes = 500_000, Progress(), []
+    hub.allowance = 500_000
+    notes = []
+    progress = Progress()
     progress.note = notes.append
     assert fetched(progress) == fetched(progress) == WANTED
     assert len(notes) == 1
@@ -103,7 +112,8 @@ def test_wrong_bytes_are_refused_and_damage_is_fetched_again(hub, tmp_path):
 
 def test_a_hub_cache_that_was_filled_elsewhere_needs_no_network(hub, tmp_path):
     hub.allowance = 0
-    (snapshot := tmp_path / "hub/models--maker--model/snapshots" / MODEL.revision).mkdir(parents=True)
+    snapshot = tmp_path / "hub/models--maker--model/snapshots" / MODEL.revision
+    snapshot.mkdir(parents=True)
     (snapshot / PART.file).write_bytes(FILE)
     assert fetched() == WANTED
 
@@ -122,10 +132,29 @@ try:
 except TupletError as error:
     print(error)
 """
-    settings = {name: str(tmp_path / "empty") for name in ("TUPLET_CACHE", "HF_HOME", "HF_HUB_CACHE")}
-    settings |= {"HF_ENDPOINT": hub.address, "HF_HUB_OFFLINE": "0"}
-    done = subprocess.run([sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True)
-    assert ("could not be downloaded" in done.stdout, hub.allowance) == (True, 0), done.stderr
+    done = run_against(hub, code, tmp_path)
+    assert "could not be downloaded" in done.stdout, done.stderr
+    assert hub.allowance == 0
+
+
+def test_a_whole_model_comes_once_and_its_bar_is_closed(hub, tmp_path):
+    code = """
+from tuplet.encoders.pretrained import Pretrained
+from tuplet.progress import Progress
+
+class Printing(Progress):
+    note = print
+    update = print
+
+for _ in range(2):
+    folder = Pretrained("maker/model", "7" * 40).folder(Printing())
+print((folder / "model.safetensors").stat().st_size)
+"""
+    done = run_against(hub, code, tmp_path)
+    lines = done.stdout.splitlines()
+    assert [line for line in lines if "once" in line] == ["Downloading maker/model from Hugging Face: 3 MB, once."]
+    assert lines[-2:] == ["Downloading maker/model 3 3", str(len(FILE))]
+    assert "%|" not in done.stderr  # the hub's own bars
 
 
 def test_tensors_of_a_part_are_those_that_safetensors_wrote():

@@ -9,7 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from tuplet.cli.tagging import tagged
+from tuplet.errors import InputError
+from tuplet.photos.files.xmp import Packet
 from tuplet.photos.sidecars import Sidecars
+from tuplet.progress import SILENT, ProgressBars
 
 LIGHTROOM = """<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -47,7 +51,8 @@ def test_a_new_sidecar_starts_with_the_photos_keywords_and_leaves_no_trace(exift
 @pytest.mark.parametrize("name", ["dog0.xmp", "dog0.jpg.xmp", "dog0.XMP"])
 def test_a_second_run_replaces_only_tuplets_words(exiftool, paint, tmp_path, name):
     (photo,) = paint(tmp_path)
-    (sidecar := tmp_path / name).write_text(LIGHTROOM, encoding="utf-8")
+    sidecar = tmp_path / name
+    sidecar.write_text(LIGHTROOM, encoding="utf-8")
     original = exiftool(sidecar)
     Sidecars().write(annotation(photo, "dog", "man"))
     assert exiftool(sidecar)["Subject"] == ["Dog", "Zoë", "man", "beach"]
@@ -64,7 +69,8 @@ def test_a_second_run_replaces_only_tuplets_words(exiftool, paint, tmp_path, nam
 def test_what_the_user_adds_later_outlives_removal(exiftool, paint, tmp_path):
     (photo,) = paint(tmp_path)
     Sidecars().write(annotation(photo, "dog"))
-    exiftool(sidecar := tmp_path / "dog0.jpg.xmp", "-Rating=5", "-HierarchicalSubject+=Pets|dog", "-Subject+=Rex")
+    sidecar = tmp_path / "dog0.jpg.xmp"
+    exiftool(sidecar, "-Rating=5", "-HierarchicalSubject+=Pets|dog", "-Subject+=Rex")
     Sidecars().remove(photo)
     assert exiftool(sidecar) == {"Rating": 5, "HierarchicalSubject": "Pets|dog", "Subject": ["dog", "Rex"]}
 
@@ -76,15 +82,42 @@ def test_two_photos_of_one_name_do_not_share_a_sidecar(paint, tmp_path):
         sidecars = Sidecars(adobe_names=True)
         sidecars.write(annotation(first, "dog"))
         sidecars.write(annotation(second, "cat"))
-    assert {path.name: b"cat" in path.read_bytes().replace(b"locat", b"") for path in tmp_path.glob("*.xmp")} == {
-        "dog0.xmp": False,
-        "dog0.jpeg.xmp": True,
-    }
+    words = {path.name: Packet(path.read_bytes()).values("dc:subject") for path in tmp_path.glob("*.xmp")}
+    assert words == {"dog0.xmp": ["dog", "beach"], "dog0.jpeg.xmp": ["cat", "beach"]}
+
+
+def test_sidecars_and_their_changes_show_what_they_are(paint, tmp_path, monkeypatch):
+    paint(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    sidecars = Sidecars(threshold=0.7, dry_run=True, progress=True)
+    assert isinstance(sidecars.progress, ProgressBars)
+    assert repr(sidecars) == "Sidecars(threshold=0.7, adobe_names=False, dry_run=True, encoding='utf-8-sig')"
+    (change,) = sidecars.write(annotation("dog0.jpg", "dog"))
+    assert repr(change) == "Change(sidecar='dog0.jpg.xmp', added=['actor=dog'], removed=[])"
+
+
+@pytest.mark.parametrize("uncertain", [False, True])
+@pytest.mark.parametrize("image", ["<image 0>", "moved.jpg", ".", "n" * 300], ids=["memory", "moved", "folder", "long"])
+def test_a_result_that_is_no_file_is_refused(tmp_path, monkeypatch, image, uncertain):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=f"^{re.escape(image)} is not a file, so it cannot have a sidecar"):
+        Sidecars().write(annotation(image, "dog", uncertain=uncertain))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_photo_that_goes_during_a_run_is_skipped(paint, tmp_path):
+    gone, kept = paint(tmp_path, count=2)
+    gone.unlink()
+    annotations = [annotation(gone, "dog"), annotation(kept, "dog")]
+    with pytest.warns(UserWarning, match=r"dog0\.jpg: it is no longer there"):
+        assert list(tagged(annotations, Sidecars(), SILENT)) == annotations
+    assert list(tmp_path.glob("*.xmp")) == [sidecar_of(kept)]
 
 
 def test_the_commands_and_a_damaged_sidecar(run, model, paint, tmp_path):
     paint(tmp_path / "new", "cat", 2)
-    (damaged := tmp_path / "new/cat1.xmp").write_text(LIGHTROOM[:300], encoding="utf-8")
+    damaged = tmp_path / "new/cat1.xmp"
+    damaged.write_text(LIGHTROOM[:300], encoding="utf-8")
     report = run("annotate", "new", "-m", model, "--xmp", "--dry-run", status=3).stderr
     assert "new/cat0.jpg.xmp: +predicate=sleep +actor=cat +locative=sofa" in report
     assert "Skipped new/cat1.xmp: it is not well-formed" in report
@@ -141,7 +174,8 @@ def test_exiv2_sees_in_a_new_sidecar_all_that_it_would_put_in_its_own(exiftool, 
     photo = save(paint(tmp_path)[0], tmp_path / f"a{suffix}")
     exiftool(photo, *METADATA, *IPTC)
     subprocess.run(["exiv2", "-q", "-eX", photo], check=True)
-    expected = seen(reference := tmp_path / "a.xmp")
+    reference = tmp_path / "a.xmp"
+    expected = seen(reference)
     reference.unlink()
     Sidecars().write(annotation(photo, "beetle"))
     assert len(expected) > 40
@@ -152,17 +186,12 @@ def test_exiv2_sees_in_a_new_sidecar_all_that_it_would_put_in_its_own(exiftool, 
 def test_a_new_sidecar_has_all_the_photos_metadata(exiftool, paint, save, tmp_path, suffix):
     holds_iptc = suffix in (".jpg", ".tif", ".png", ".dng")
     photo = save(paint(tmp_path)[0], tmp_path / f"a{suffix.replace('.dng', '.tif')}")
-    inside = exiftool(photo, *METADATA, *IPTC * holds_iptc)
+    inside = exiftool(photo, *(METADATA + IPTC if holds_iptc else METADATA))
     photo = photo.rename(photo.with_suffix(suffix))
     Sidecars().write(annotation(photo, "beetle"))
     tags = exiftool(sidecar_of(photo))
     assert inside.items() <= tags.items()
-    assert [tags[name] for name in ("Rating", "Creator", "Rights", "UserComment")] == [
-        3,
-        "Zoë",
-        "Estate",
-        "Жук на листе",
-    ]
+    assert tags.items() >= {"Rating": 3, "Creator": "Zoë", "Rights": "Estate", "UserComment": "Жук на листе"}.items()
     assert (tags["GPSLatitude"], tags["GPSLongitude"]) == ("33 deg 51' 24.48\" S", "70 deg 36' 0.00\" W")
     assert (tags["DateTimeOriginal"], tags["GPSDateTime"]) == ("2019:07:08 09:10:11", "2019:07:08 13:10:11Z")
     assert "Warning" not in tags
@@ -172,7 +201,8 @@ def test_a_new_sidecar_has_all_the_photos_metadata(exiftool, paint, save, tmp_pa
 
 def test_blocks_longer_than_a_jpeg_segment_and_blocks_that_disagree(exiftool, paint, tmp_path):
     (photo,) = paint(tmp_path)
-    notes, words = "many words " * 9000 + "end", [f"-IPTC:Keywords=keyword {number:055}" for number in range(990)]
+    notes = "many words " * 9000 + "end"
+    words = [f"-IPTC:Keywords=keyword {number:055}" for number in range(990)]
     exiftool(photo, f"-XMP:Instructions={notes}", "-XMP:Description=new", "-XMP:Subject=first", *words)
     exiftool(photo, "-IPTC:Caption-Abstract=older")
     Sidecars().write(annotation(photo))
@@ -227,8 +257,10 @@ def test_a_sidecar_of_keywords_alone_is_completed(exiftool, paint, tmp_path, edi
 def test_no_sidecar_hides_what_cannot_be_read(exiftool, paint, tmp_path):
     (preview,) = paint(tmp_path)
     exiftool(preview, "-XMP:Subject=Zoë")
-    (raw := tmp_path / "a.RAF").write_bytes(b"FUJIFILMCCD-RAW ".ljust(148, b"\0") + preview.read_bytes())
-    (damaged := tmp_path / "b.jpg").write_bytes(preview.read_bytes().replace(b"</rdf:Bag>", b"</rdf:Bog>"))
+    raw = tmp_path / "a.RAF"
+    raw.write_bytes(b"FUJIFILMCCD-RAW ".ljust(148, b"\0") + preview.read_bytes())
+    damaged = tmp_path / "b.jpg"
+    damaged.write_bytes(preview.read_bytes().replace(b"</rdf:Bag>", b"</rdf:Bog>"))
     for photo in (raw, damaged):
         for earlier in (None, BARE):
             if earlier:
@@ -301,7 +333,8 @@ def test_a_keyword_with_a_mark_of_hierarchy_stays_one_keyword(exiftool, paint, t
 def test_a_raw_twins_sidecar_gets_the_keywords_and_a_shared_one_hides_neither(exiftool, paint, save, tmp_path):
     first, second = paint(tmp_path, count=2)
     for photo in (first, second):
-        exiftool(twin := save(photo, photo.with_suffix(".tif")), "-XMP:Rating=4")
+        twin = save(photo, photo.with_suffix(".tif"))
+        exiftool(twin, "-XMP:Rating=4")
         twin.rename(twin.with_suffix(".NEF"))
     exiftool(tmp_path / "dog0.NEF.xmp", "-XMP:Label=Red")
     exiftool(second, "-XMP:Title=Developed")

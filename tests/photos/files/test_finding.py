@@ -38,11 +38,15 @@ def test_exclude_and_what_a_shells_star_brings(tmp_path, monkeypatch):
     assert find_photos(["a.jpg", "a.jpg.xmp", "film.MOV", "Thumbs.db", "2019/private/c.jpg"], ["private"]) == ["a.jpg"]
 
 
+def test_a_blank_pattern_excludes_nothing(tmp_path):
+    photo = tmp_path / "a.jpg"
+    photo.touch()
+    assert find_photos(tmp_path, [""]) == [photo.as_posix()]
+
+
 def test_names_fall_back_on_another_case_and_on_a_raw_files_twin():
     match = NameMatcher(["pics/a.JPG", "pics/B.jpg", "pics/b.jpg", "pics/c.jpg"])
-    assert [match(name) for name in ("A.jpg", "b.jpg", "c.NEF", "c.png")] == [
-        "pics/a.JPG",
-        "pics/b.jpg",
-        "pics/c.jpg",
-        None,
-    ]
+    assert match("A.jpg") == "pics/a.JPG"
+    assert match("b.jpg") == "pics/b.jpg"
+    assert match("c.NEF") == "pics/c.jpg"
+    assert match("c.png") is None

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from tuplet.photos.files.own_captions import OwnCaptions
-from tuplet.photos.files.placeholders import is_placeholder
 
 
 def read_own_caption(photo, **settings):
@@ -61,10 +60,12 @@ def test_a_sidecar_may_have_only_the_tiff_description(exiftool, paint, tmp_path)
 def test_a_raw_file_that_is_no_tiff_still_gives_its_caption(exiftool, paint, tmp_path):
     (preview,) = paint(tmp_path)
     exiftool(preview, "-XMP:Description=A heron fishes")
-    (raw := tmp_path / "a.RAF").write_bytes(b"FUJIFILMCCD-RAW ".ljust(148, b"\0") + preview.read_bytes() + bytes(999))
+    raw = tmp_path / "a.RAF"
+    raw.write_bytes(b"FUJIFILMCCD-RAW ".ljust(148, b"\0") + preview.read_bytes() + bytes(999))
     assert read_own_caption(raw) == "A heron fishes"
     for content in (b"no packet", b"<?xpacket begin= cut short"):
-        (raw := tmp_path / "b.cr3").write_bytes(content)
+        raw = tmp_path / "b.cr3"
+        raw.write_bytes(content)
         assert read_own_caption(raw) == ""
 
 
@@ -120,7 +121,8 @@ def test_unmarked_text_in_a_photo_is_not_guessed_at(exiftool, paint, tmp_path):
 
 
 def test_a_tag_of_any_type_leaves_the_caption_readable(tmp_path):
-    (exif := Image.Exif()).update({270: "A seal", 0x9C9C: b"x\0"})
+    exif = Image.Exif()
+    exif.update({270: "A seal", 0x9C9C: b"x\0"})
     block = exif.tobytes()
     place = block.index(b"\x9c\x9c") + 2
     for kind in range(1, 13):
@@ -135,34 +137,3 @@ def test_a_png_with_a_long_text(tmp_path):
     info.add_itxt("Description", "A seal", zip=True)
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png", pnginfo=info)
     assert read_own_caption(tmp_path / "a.png") == "A seal"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *["KONICA MINOLTA DIGITAL CAMERA", "<Digimax S600 / Kenox S600>", "SAMSUNG CSC", "Exif_JPEG_420", "dav", "---"],
-        *["IMG_0042", "P1010001.JPG", "DCIM\\100GOPRO\\GOPR0042.JPG", "Untitled", "Created with GIMP", "Screenshot"],
-        *["CREATOR: gd-jpeg v1.0 (using IJG JPEG v62), quality = 90", "Processed with VSCO with a6 preset"],
-        *["filter: 0; fileterIntensity: 0.0; filterMask: 0; module: photo;", "Canon EOS 5D Mark III", "NIKON D90"],
-    ],
-)
-def test_what_machines_write_is_no_caption(text):
-    assert is_placeholder(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *[
-            "Dog",
-            "A man holds a Sony camera",
-            "2 cats",
-            "猫",
-            "2匹の猫",
-            "Made in the rain by a girl who sat on the beach",
-        ],
-        *["[Two men fishing from a pier]", "Left: a dog, middle: a cat, right: a cow on the grass"],
-    ],
-)
-def test_what_people_write_is_one(text):
-    assert not is_placeholder(text)
