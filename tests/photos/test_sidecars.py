@@ -386,9 +386,10 @@ def test_the_manuals_exiftool_command_only_adds(exiftool, paint, tmp_path):
     exiftool(photo, "-XMP:Subject=mine", "-HierarchicalSubject=Old|mine")
     Sidecars().write(annotation(photo))
     exiftool(photo, "-XMP:Subject+=later", "-HierarchicalSubject+=New|later")
-    manual = (Path(__file__).parents[2] / "docs/photos.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/photos-reference.md").read_text(encoding="utf-8")
+    (command,) = re.findall(r"^exiftool [^`]*", manual, re.MULTILINE)
     for _ in range(2):
-        subprocess.run(re.search(r"^exiftool [^`]*", manual, re.MULTILINE)[0], shell=True, cwd=tmp_path, check=True)
+        subprocess.run(command, shell=True, cwd=tmp_path, check=True)
     tags = exiftool(photo)
     assert sorted(tags["Subject"]) == ["beach", "later", "mine"]
     assert sorted(tags["HierarchicalSubject"]) == ["New|later", "Old|mine", "Tuplet|locative|beach"]

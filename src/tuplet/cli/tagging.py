@@ -1,16 +1,18 @@
 """Update sidecars for `annotate --xmp` and `untag`, and say what happens to them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from tuplet.errors import InputError
 from tuplet.photos.sidecars import Change, Sidecars
 from tuplet.progress import Progress
+from tuplet.reports.counting import counted
 
-_Annotation = TypeVar("_Annotation", bound=Mapping[str, object])
+if TYPE_CHECKING:
+    from tuplet.photos.labelling import Annotation
 
 
-def tagged(annotations: Iterable[_Annotation], sidecars: Sidecars, console: Progress) -> Iterator[_Annotation]:
+def tagged(annotations: Iterable["Annotation"], sidecars: Sidecars, console: Progress) -> Iterator["Annotation"]:
     """Write each annotation's keywords, and then pass it on."""
     report = _Report(console, sidecars.dry_run)
     photos = 0
@@ -18,13 +20,13 @@ def tagged(annotations: Iterable[_Annotation], sidecars: Sidecars, console: Prog
         try:
             report.add(sidecars.write(annotation))
         except InputError:  # one photo that is moved during a long run must not end it
-            console.skip(str(annotation["image"]), "it is no longer there, so it gets no sidecar")
+            console.skip(annotation["image"], "it is no longer there, so it gets no sidecar")
         else:
             photos += 1
         yield annotation
     report.finish()
     verb = "would get" if sidecars.dry_run else "got"
-    console.note(f"{sidecars.without_keywords:,} of {_counted(photos, 'photo')} {verb} no keyword.")
+    console.note(f"{sidecars.without_keywords:,} of {counted(photos, 'photo')} {verb} no keyword.")
 
 
 def untag_all(photos: Sequence[str], sidecars: Sidecars, console: Progress) -> None:
@@ -51,14 +53,10 @@ class _Report:
 
     def finish(self) -> None:
         verb = "Would change" if self._dry_run else "Changed"
-        self._console.note(f"{verb} {_counted(self._count, 'sidecar')}.")
+        self._console.note(f"{verb} {counted(self._count, 'sidecar')}.")
 
 
 def _summary(change: Change) -> str:
     added = [f"+{label}" for label in change.added]
     removed = [f"-{label}" for label in change.removed]
     return " ".join(added + removed) or "other metadata than the labels"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,9 +1,12 @@
 """Choose which of a photo's labels are worth a keyword."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from tuplet.text import lexicon
+
+if TYPE_CHECKING:
+    from tuplet.photos.labelling import Labelling
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -29,16 +32,16 @@ _ALIKE = """person, people; child, kid, toddler, baby; street, road, roadway; oc
 _ALIKE_GROUPS = [frozenset(map(str.strip, group.split(","))) for group in _ALIKE.split(";")]
 
 
-def keywords(annotation: Mapping[str, Any], threshold: float = DEFAULT_THRESHOLD) -> list[FieldLabel]:
-    """The labels of one result of `annotate` that should become keywords, in the result's order.
+def keywords(labelling: "Labelling", threshold: float = DEFAULT_THRESHOLD) -> list[FieldLabel]:
+    """The labels of one photo that should become keywords, in the order that `labelling` has them.
 
     A label must have a probability of `threshold` or more, and be no filler. Of labels that say nearly the same, only
     the likeliest is kept. All the labels of a field that the user answered are kept. An uncertain photo has none.
     """
-    if annotation["uncertain"]:
+    if labelling["uncertain"]:
         return []
-    answered = annotation.get("answered", ())
-    probabilities = _likely_labels(annotation, threshold, answered)
+    answered = labelling.get("answered", ())
+    probabilities = _likely_labels(labelling, threshold, answered)
     likely_words = {label for _, label in probabilities}
 
     kept = [(field, label) for field, label in probabilities if field in answered]
@@ -49,12 +52,10 @@ def keywords(annotation: Mapping[str, Any], threshold: float = DEFAULT_THRESHOLD
     return [pair for pair in probabilities if pair in kept]
 
 
-def _likely_labels(
-    annotation: Mapping[str, Any], threshold: float, answered: Collection[str]
-) -> dict[FieldLabel, float]:
+def _likely_labels(labelling: "Labelling", threshold: float, answered: Collection[str]) -> dict[FieldLabel, float]:
     """The probability of each label that is an answer, or is likely and no filler."""
     probabilities = {}
-    for field, entries in annotation["fields"].items():
+    for field, entries in labelling["fields"].items():
         filler = _FILLER.get(field, frozenset())
         for entry in entries:
             label, probability = entry["label"], entry["probability"]

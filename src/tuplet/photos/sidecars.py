@@ -8,7 +8,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tuplet.errors import InputError
 from tuplet.io.atomic import replacing
@@ -20,6 +20,9 @@ from tuplet.photos.files.xmp import NotXmpError, Packet
 from tuplet.photos.keywords import DEFAULT_THRESHOLD, keywords
 from tuplet.photos.sidecar_draft import Draft, LeftAloneError
 from tuplet.progress import SILENT, Progress, as_progress
+
+if TYPE_CHECKING:
+    from tuplet.photos.labelling import Annotation
 
 
 class Change(NamedTuple):
@@ -72,7 +75,7 @@ class Sidecars:
             f"encoding={self.encoding!r})"
         )
 
-    def write(self, annotation: Mapping[str, Any]) -> list[Change]:
+    def write(self, annotation: "Annotation") -> list[Change]:
         """Replace the keywords that Tuplet gave a photo before, and return a change for each sidecar that differs.
 
         `annotation` is one result of `Annotator.annotate`, for a photo that is a file. An uncertain photo gets no
