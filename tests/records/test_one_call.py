@@ -117,3 +117,11 @@ def test_progress_true_prints_the_notes(capsys):
 def test_the_training_scenarios_may_be_a_frame():
     test = warehouse(20, seed=1)
     assert tuplet.align(test, train=pandas.DataFrame(warehouse(100))) == tuplet.align(test, train=warehouse(100))
+
+
+def test_a_fitted_aligner_may_be_the_model_and_is_left_as_it_is(aligner):
+    texts = [{"site": "a", "text": "we moved the bolts to south"}]
+    records = [{"site": "a", "type": "t1", "item": item, "to": "q"} for item in "AB"]
+    before = repr(aligner)
+    assert aligned(tuplet.align(texts, records, on="site", model=aligner, at_most=1)) == [[1]]
+    assert repr(aligner) == before

@@ -68,3 +68,13 @@ def test_a_scenarios_records_may_be_a_frame(aligner):
 def test_a_join_is_refused_with_the_next_step():
     with pytest.raises(InputError, match=r"pass join\.scenarios"):
         Aligner().fit(join_tables(["a pump"], [{"part": "pump"}]))
+
+
+def test_a_texts_lines_may_be_a_column(aligner):
+    scenario = warehouse(1)[0] | {"text": ["sold 30 kites today", "lunch was late"]}
+    assert aligner.align(scenario | {"text": pandas.Series(scenario["text"])}) == aligner.align(scenario)
+
+
+def test_two_tables_are_sent_to_align():
+    with pytest.raises(InputError, match=r"use tuplet\.align\(texts, records\)"):
+        Aligner().fit(pandas.DataFrame({"text": ["a pump"]}), pandas.DataFrame({"part": ["pump"]}))

@@ -137,8 +137,9 @@ class Aligner:
         `known` holds links that you have confirmed: a file, a data frame, (id, line, record id) triples, or rows such
         as {"id": "a", "line": 0, "aligned": [2], "settled": True}. A settled line has exactly those links.
         """
+        all_scenarios = list(read_scenarios(scenarios, self.record_id))
         links = KnownLinks.of(known)
-        self._learn(list(read_scenarios(scenarios, self.record_id)), links, explain=False)
+        self._learn(all_scenarios, links, explain=False)
         if links is not known:  # a caller's own `KnownLinks` may also cover what it will align next
             links.check_all_used()
         return self

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,7 @@ def align(
     threshold: float | None = None,
     known: LinkSource | None = None,
     train: Scenarios | None = None,
-    model: str | os.PathLike[str] | None = None,
+    model: Aligner | str | os.PathLike[str] | None = None,
     save: str | os.PathLike[str] | None = None,
     method: str | None = None,
     rule: str | None = None,
@@ -98,7 +99,7 @@ def align(
     The model (by default, it is learnt from the texts being aligned):
 
     train: scenarios to learn from instead.
-    model: a saved model to use instead of learning.
+    model: a saved model, or a fitted `Aligner`, to use instead of learning.
     save: where to save the model.
     method, rule, together, negatives, C, settings: see `Aligner`.
 
@@ -156,7 +157,7 @@ class Task:
         records: TableSource | None = None,
         *,
         train: Scenarios | None = None,
-        model: str | os.PathLike[str] | None = None,
+        model: Aligner | str | os.PathLike[str] | None = None,
         cluster: Cluster = None,
         progress: Progress | bool = False,
         **options: Any,
@@ -179,14 +180,15 @@ class Task:
             raise InputError(f"{next(iter(joining))} is for joining two tables, and needs the records.")
 
         self._train = train
-        self._is_loaded = model is not None
+        self._is_fitted = model is not None
         if model is None:
             self.aligner = Aligner(cluster=cluster, progress=progress, **options)
             self.aligner.data = _file_names(texts) + _file_names(records) if train is None else _file_names(train)
         else:
             _refuse_learning_options(options, train)
-            self.aligner = Aligner.load(model, cluster=cluster, progress=progress)
-            _adjust_saved_aligner(self.aligner, options)
+            self.aligner = _fitted_aligner(model, options)
+            self.aligner.cluster = cluster
+            self.aligner.progress = progress
 
     @property
     def scenarios(self) -> list[Scenario]:
@@ -201,7 +203,7 @@ class Task:
         """Learn, unless there is a saved model, and give each result as it is ready. A summary goes to `progress`."""
         aligner = self.aligner
         links = KnownLinks(known)
-        if self._is_loaded:
+        if self._is_fitted:
             alignments = aligner.stream(self._sources, links, explain=explain)
         elif self._train is not None:
             alignments = aligner.fit(self._train, links).stream(self._sources, links, explain=explain)
@@ -237,12 +239,14 @@ def _refuse_learning_options(options: Mapping[str, Any], train: Scenarios | None
         raise InputError(f"{learning[0]} is for learning, and a saved model is used as it was saved.")
 
 
-def _adjust_saved_aligner(aligner: Aligner, options: Mapping[str, Any]) -> None:
-    """Apply the options that need no learning."""
+def _fitted_aligner(model: Aligner | str | os.PathLike[str], options: Mapping[str, Any]) -> Aligner:
+    """The model, with the options that need no learning. A caller's own aligner is left as it is."""
+    aligner = copy(model) if isinstance(model, Aligner) else Aligner.load(model)
     limits = {name: options[name] for name in LIMITS if name in options}
     aligner.limits = replace(aligner.limits, **limits)
     aligner.record_id = options.get("record_id") or aligner.record_id
-    aligner.ignore += as_names(options.get("ignore", ()))
+    aligner.ignore = aligner.ignore + as_names(options.get("ignore", ()))
+    return aligner
 
 
 def _file_names(sources: object) -> list[str]:

@@ -139,7 +139,7 @@ def _items(sources: object) -> Iterator[tuple[str | None, object]]:
     if isinstance(sources, str | os.PathLike | Scenario | Mapping):
         sources = [sources]
     elif is_frame(sources):
-        sources = frame_rows(sources, "scenarios")
+        sources = _frame_scenarios(sources)
     if not isinstance(sources, Iterable):
         raise InputError(
             f"Scenarios must be files, dicts or a data frame, and these are of type {type(sources).__name__}.\n"
@@ -151,6 +151,16 @@ def _items(sources: object) -> Iterator[tuple[str | None, object]]:
                 yield f"{source}, line {row.line}", row.cells
         else:
             yield None, source
+
+
+def _frame_scenarios(frame: object) -> list[Mapping[str, Any]]:
+    rows = frame_rows(frame, "scenarios")
+    if rows and "records" not in rows[0]:
+        raise InputError(
+            f"A data frame of scenarios needs a column of records (found: {', '.join(rows[0])}).\n"
+            "For a table of texts and a table of records, use tuplet.align(texts, records)."
+        )
+    return rows
 
 
 def _scenario(item: object, position: int, record_id: str | None, interned: dict[str, Record]) -> Scenario:
@@ -167,9 +177,11 @@ def _lines(item: Mapping[str, Any]) -> Sequence[str]:
     text = item.get("text")
     if isinstance(text, str):
         return [text]
-    if isinstance(text, list | tuple) and all(isinstance(line, str) for line in text):
-        return text
-    if "text" in item and is_blank(text):  # a data frame saves a blank as null
+    if isinstance(text, Iterable) and not isinstance(text, Mapping):  # a list, an array or a frame's column
+        lines = list(text)
+        if all(isinstance(line, str) for line in lines):
+            return lines
+    elif "text" in item and is_blank(text):  # a data frame saves a blank as null
         return [""]
     raise InputError('"text" must be a string or a list of strings')
 
