@@ -6,8 +6,12 @@ from tuplet.evaluation.scores import score_extraction, score_photos
 
 
 def tuples(*texts):
-    parts = (text.split(",") for text in texts)
-    return [{"predicate": p or None, "actor": a.split(), "locative": place.split()} for p, a, place in parts]
+    """Tuples from texts like "run,dog cat,beach"."""
+    written = []
+    for text in texts:
+        predicate, actors, locatives = text.split(",")
+        written.append({"predicate": predicate or None, "actor": actors.split(), "locative": locatives.split()})
+    return written
 
 
 def test_photos():

@@ -3,10 +3,16 @@
 import json
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from tuplet.cli.options import FILE
+
+if TYPE_CHECKING:
+    from tuplet.evaluation.measures import Scores
+
+_MEASURES = ("precision", "recall", "hit@5", "f1", "top_k_accuracy", "accuracy")  # in the order of the table
 
 
 @click.command(short_help="Score predictions against gold.")
@@ -22,25 +28,30 @@ from tuplet.cli.options import FILE
 )
 def evaluate(predictions: Path, more_gold: tuple[Path, ...], gold: tuple[Path, ...]) -> None:
     """Score the results of annotate, extract, align or parse, in percent. A pipe gets one JSON object."""
-    from tuplet.cli.output import print_table
     from tuplet.evaluation import files
 
     # A click option takes one value, so the files after the first of `--gold A B` arrive as arguments.
     scores = files.evaluate(predictions, [*gold, *more_gold])
-    unit = next(iter(scores))
-    if scores["unanswered"]:
-        click.echo(
-            f"{scores['unanswered']:,} of the {scores[unit]:,} gold {unit} have no prediction, and score 0.",
-            err=True,
-        )
-    if not sys.stdout.isatty():
+    unit = next(iter(scores))  # "photos", "captions" or "lines"
+    unanswered = scores["unanswered"]
+    if unanswered:
+        click.echo(f"{unanswered:,} of the {scores[unit]:,} gold {unit} have no prediction, and score 0.", err=True)
+    if sys.stdout.isatty():
+        _print_scores(scores, unit)
+    else:
         click.echo(json.dumps(scores))
-        return
-    names = [name for name in ("precision", "recall", "hit@5", "f1", "top_k_accuracy", "accuracy") if name in scores]
-    parts = {f"{scores[unit]:,} {unit}": scores} | {
-        f"  {name}": part for name, part in scores.get("fields", {}).items()
-    }
-    print_table(
-        ["", *names],
-        [[title, *(f"{part[name]:.1f}" if name in part else "" for name in names)] for title, part in parts.items()],
-    )
+
+
+def _print_scores(scores: "Scores", unit: str) -> None:
+    """A table with a row for the whole, and for photos a row for each field."""
+    from tuplet.cli.output import print_table
+
+    measures = [measure for measure in _MEASURES if measure in scores]
+    rows = [[f"{scores[unit]:,} {unit}", *_cells(scores, measures)]]
+    for field, field_scores in scores.get("fields", {}).items():
+        rows.append([f"  {field}", *_cells(field_scores, measures)])
+    print_table(["", *measures], rows)
+
+
+def _cells(scores: "Scores", measures: list[str]) -> list[str]:
+    return [f"{scores[measure]:.1f}" if measure in scores else "" for measure in measures]

@@ -1,1 +1,1 @@
-"""Scores against gold tuples."""
+"""Scores against gold: of photos' tuples, extracted tuples, alignments and parses."""

@@ -1,69 +1,81 @@
-"""Precision, recall and hit@5 for photos, and F1 for extraction, all in percent."""
+"""Score tuples: precision, recall and hit@5 for photos, and F1 for extraction from captions."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeAlias, TypedDict
 
-from tuplet.evaluation.records import micro_scores
-from tuplet.evaluation.tuples import scored_fields, triples
+from tuplet.evaluation.measures import MicroAverage, Scores, mean_percent
+from tuplet.evaluation.tuples import WrittenTuple, scored_fields, triples
 from tuplet.photos.fields import EMPTY, FIELDS
 
-Tuples = Sequence[Mapping[str, Any]]
+_TOP = 5  # of a photo's predicted tuples are scored
+
+Tuples: TypeAlias = Sequence[WrittenTuple]
 
 
-def _percent(shares: Sequence[float]) -> float:
-    return 100 * fmean(shares) if shares else 0.0
+class PhotoScores(TypedDict):
+    """One photo's scores, as shares from 0 to 1."""
+
+    precision: list[float]  # for each field
+    recall: list[float | None]  # for each field, with None where the gold has no label
+    hit: bool
 
 
-def photo_scores(answers: Tuples, truth: Tuples, fields: Sequence[str] = FIELDS) -> dict[str, Any]:
-    """One photo's precision and recall in each field, and whether it has a hit. Recall is None with no gold value.
+def photo_scores(predicted: Tuples, gold: Tuples, fields: Sequence[str] = FIELDS) -> PhotoScores:
+    """Score one photo's first five predicted tuples.
 
-    Precision is the share of a field's distinct values in the first five answers that are in the gold, and recall the
-    share of its gold values that are among them. A hit is an answer that equals a gold tuple. An empty value is
-    never correct, and a photo with no answer scores 0.
+    A field's precision is the share of its distinct predicted labels that are in the gold, and its recall the share
+    of its gold labels that were predicted. A hit is a predicted tuple that equals a gold one. An empty label is never
+    correct, and a photo with no prediction scores 0.
     """
-    predicted, gold = triples(answers[:5], fields), triples(truth, fields)
-    scores: dict[str, Any] = {"precision": [], "recall": [], "hit": any(EMPTY not in t for t in predicted & gold)}
-    for place in range(len(fields)):
-        said, true = {triple[place] for triple in predicted}, {triple[place] for triple in gold} - {EMPTY}
-        scores["precision"].append(len(said & true) / len(said) if said else 0)
-        scores["recall"].append(len(said & true) / len(true) if true else None)
+    predicted_triples = triples(predicted[:_TOP], fields)
+    gold_triples = triples(gold, fields)
+    hit = any(EMPTY not in triple for triple in predicted_triples & gold_triples)
+    scores = PhotoScores(precision=[], recall=[], hit=hit)
+    for field in range(len(fields)):
+        predicted_labels = {triple[field] for triple in predicted_triples}
+        gold_labels = {triple[field] for triple in gold_triples} - {EMPTY}
+        correct = len(predicted_labels & gold_labels)
+        scores["precision"].append(correct / len(predicted_labels) if predicted_labels else 0)
+        scores["recall"].append(correct / len(gold_labels) if gold_labels else None)
     return scores
 
 
-def score_photos(photos: Iterable[tuple[Tuples, Tuples]], fields: Sequence[str] = FIELDS) -> dict[str, Any]:
-    """From each photo's predicted tuples, best first, and its gold ones: means over photos, then over fields."""
-    each = [photo_scores(answers, truth, fields) for answers, truth in photos]
-    by_field = {
-        name: {
-            score: _percent([one[score][place] for one in each if one[score][place] is not None])
-            for score in ("precision", "recall")
+def score_photos(photos: Iterable[tuple[Tuples, Tuples]], fields: Sequence[str] = FIELDS) -> Scores:
+    """The means of `photo_scores` over photos, and then over fields. Each photo is its predicted and gold tuples."""
+    by_photo = [photo_scores(predicted, gold, fields) for predicted, gold in photos]
+    by_field = {}
+    for field, name in enumerate(fields):
+        precisions = [scores["precision"][field] for scores in by_photo]
+        recalls = [scores["recall"][field] for scores in by_photo]
+        by_field[name] = {
+            "precision": mean_percent(precisions),
+            "recall": mean_percent([recall for recall in recalls if recall is not None]),
         }
-        for place, name in enumerate(fields)
+    return {
+        "photos": len(by_photo),
+        "precision": fmean(scores["precision"] for scores in by_field.values()),
+        "recall": fmean(scores["recall"] for scores in by_field.values()),
+        "hit@5": mean_percent([scores["hit"] for scores in by_photo]),
+        "fields": by_field,
     }
-    means = {score: fmean(scores[score] for scores in by_field.values()) for score in ("precision", "recall")}
-    return {"photos": len(each), **means, "hit@5": _percent([one["hit"] for one in each]), "fields": by_field}
 
 
-def score_extraction(captions: Iterable[tuple[Tuples, Tuples]]) -> dict[str, Any]:
-    """Micro scores over each caption's predicted and gold ⟨predicate, actor, locative⟩. Empty is a value."""
-    count = right = said = true = 0
-    for answers, truth in captions:
-        predicted, gold = triples(answers), triples(truth)
-        count, right, said, true = (
-            count + 1,
-            right + len(predicted & gold),
-            said + len(predicted),
-            true + len(gold),
-        )
-    return {"captions": count, **micro_scores(right, said, true)}
+def score_extraction(captions: Iterable[tuple[Tuples, Tuples]]) -> Scores:
+    """Micro scores over each caption's predicted and gold ⟨predicate, actor, locative⟩. Here, empty is a label."""
+    micro = MicroAverage()
+    for predicted, gold in captions:
+        micro.add(triples(predicted), triples(gold))
+    return {"captions": micro.examples, **micro.scores()}
 
 
-def score_held_out(held_out: Sequence[tuple[Mapping[str, Any], Iterable[Sequence[str | None]]]]) -> dict[str, Any]:
-    """`score_photos` for an `Annotator`'s `held_out`."""
-    fields = list(held_out[0][0]["fields"])
-    pairs = (
-        ([scored["labels"] for scored in answer["tuples"]], [dict(zip(fields, t, strict=True)) for t in example])
-        for answer, example in held_out
-    )
-    return score_photos(pairs, scored_fields(fields))
+def score_held_out(held_out: Sequence[tuple[Mapping[str, Any], Iterable[Sequence[str | None]]]]) -> Scores:
+    """`score_photos` on an `Annotator`'s `held_out`: each photo's result, and the tuples of its own captions."""
+    first_result, _ = held_out[0]
+    fields = list(first_result["fields"])
+    photos = []
+    for result, caption_tuples in held_out:
+        predicted = [scored["labels"] for scored in result["tuples"]]
+        gold = [dict(zip(fields, labels, strict=True)) for labels in caption_tuples]
+        photos.append((predicted, gold))
+    return score_photos(photos, scored_fields(fields))
