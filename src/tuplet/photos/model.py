@@ -1,7 +1,7 @@
 """A trained photo model: from vectors to tuples."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -68,6 +68,10 @@ class PhotoModel:
     def place(self, name: str) -> int:
         """The place of a field in `chain`."""
         return chain_order(list(self.fields)).index(name)
+
+    def with_field(self, field: Field) -> "PhotoModel":
+        """A copy in which `field` takes the place of the one of its name."""
+        return replace(self, fields=self.fields | {field.name: field})
 
     def distributions(self, vectors: Floats) -> Chain:
         """For each unit vector, the distribution over tuples of classes."""

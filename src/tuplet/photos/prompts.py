@@ -1,4 +1,4 @@
-"""What the encoder's text tower makes of labels, of photos, and of other pictures."""
+"""The prompts that stand for labels, for photos and for other pictures, and their vectors from the text tower."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +8,7 @@ from tuplet.core.arrays import Floats
 from tuplet.photos.encoder import PhotoEncoder
 
 # A predicate goes in as its -ing form. Two prompts gain nearly all that seven do.
+_PROMPTS_PER_LABEL = 2
 _PROMPTS = {
     "predicate": ["a photo of someone {}.", "{} something ."],
     "actor": ["a photo of a {}.", "a {} is seen in the picture ."],
@@ -28,30 +29,43 @@ PHOTOS = [f"a photo of {subject.strip()}." for subject in _SUBJECTS.split(",")]
 
 
 def prompts(name: str) -> list[str]:
-    """With {} for the label."""
+    """The prompts of the field `name`, with {} for the label."""
+    if name in _PROMPTS:
+        return _PROMPTS[name]
     title = "".join(char if char.isalnum() else " " for char in name)
-    return _PROMPTS.get(name, ["a photo of a {}.", f"a photo where the {title} is {{}}."])
+    return ["a photo of a {}.", f"a photo where the {title} is {{}}."]
 
 
 def text_vectors(encoder: PhotoEncoder, labels: Mapping[str, Sequence[str]]) -> dict[str, Floats]:
-    """By field, a unit vector for each label: the mean of its prompts'."""
-    texts = [
-        prompt.format(_in_prompt(name, label)) for name in labels for label in labels[name] for prompt in prompts(name)
-    ]
+    """By field, a unit vector for each label: the direction of the mean of its prompts' vectors."""
+    texts = []
+    for name, field_labels in labels.items():
+        for label in field_labels:
+            word = _ing_form(label) if name == "predicate" else label
+            texts += [prompt.format(word) for prompt in prompts(name)]
     encoded = encoder.encode_text(texts)
-    sums = encoded.reshape(-1, 2, encoded.shape[1]).sum(axis=1)
+    sums = encoded.reshape(-1, _PROMPTS_PER_LABEL, encoded.shape[1]).sum(axis=1)
     units = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-    return dict(zip(labels, np.split(units, np.cumsum([len(found) for found in labels.values()])), strict=False))
+    ends = np.cumsum([len(field_labels) for field_labels in labels.values()])
+    return dict(zip(labels, np.split(units, ends[:-1]), strict=True))
 
 
 def centred(text: Floats, among: Floats | None = None) -> Floats:
-    """A field's text vectors less their mean, or that of `among`. The empty label keeps its zeros."""
-    among = text if among is None else among
-    return (text - among.sum(axis=0) / max(len(among) - 1, 1)) * text.any(axis=1, keepdims=True)
+    """A field's text vectors less their mean, or less the mean of `among`.
+
+    The empty class has a row of zeros, which stays so, and is left out of the mean.
+    """
+    if among is None:
+        among = text
+    mean = among.sum(axis=0) / max(len(among) - 1, 1)
+    is_label = text.any(axis=1, keepdims=True)
+    return (text - mean) * is_label
 
 
-def _in_prompt(name: str, label: str) -> str:
+def _ing_form(predicate: str) -> str:
+    """The predicate with its verb inflected, as in "jumping over"."""
     from lemminflect import getInflection
 
-    verb, *rest = label.split() or [""]
-    return " ".join([next(iter(getInflection(verb, "VBG")), verb), *rest]) if name == "predicate" else label
+    verb, *rest = predicate.split() or [""]
+    inflections = getInflection(verb, "VBG") or [verb]
+    return " ".join([inflections[0], *rest])

@@ -7,10 +7,15 @@ compete. Two words for one field cannot be in one tuple, so each then needs a ch
 *A sentence* is scored by its cosine with the photo, less the photo's usual cosine with labels, since some photos are
 near to every text. Each of its words that is a label then has a small say. *Another photo* is scored by their cosine
 about the mean photo. These two factors order photos well, but are not calibrated.
+
+A search has two passes. The first knows only the query's labels and each field's commonest, and is fast. The whole
+model then scores the best photos of that pass.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,17 +27,24 @@ from tuplet.photos.model import PhotoModel
 from tuplet.text import lexicon, tokens
 from tuplet.text.lemmas import verb_lemma
 
+# Roles
 _IF_UNCERTAIN = 0.1  # what is left of the chance that someone does something in a screenshot
 _KIND_WEIGHT = 0.2  # of a role's synonyms and kinds, so that the very word comes first
 _BARE_DISCOUNT = 0.6  # of tuples with no predicate, which mostly just name a thing, and are no rival to who does what
 _RULED_OUT = 1 / 3  # the chance of an unwanted word, past which a photo is no match at all
-_USUAL_LABELS, _USUAL_SHARPNESS = 100, 30  # of each field, and of the soft maximum of their cosines
+_EMPTY_CLASS = 0
+
+# Sentences and other photos. A factor is sigmoid(slope × (score − middle)).
+_USUAL_LABELS = 100  # of each field, the commonest, whose cosines with a photo are its usual ones
+_USUAL_SHARPNESS = 30  # of the soft maximum of those cosines
 _SENTENCE_SLOPE, _SENTENCE_MIDDLE = 60, 0.08
-_HINT = 0.1  # the power of a sentence's word's chance
-_DENYING = frozenset({"no", "not", "without", "nobody"})
+_HINT_POWER = 0.1  # of the chance of a sentence's word
+_NEGATIONS = frozenset({"no", "not", "without", "nobody"})
 _LIKE_SLOPE, _LIKE_MIDDLE = 10, 0.45
-# A first pass knows only the query's labels and each field's commonest. The whole model then scores the best of it.
-_FIRST_PASS_LABELS, _FEWEST_RESCORED, _RESCORED_PER_MATCH = 160, 500, 10
+
+# The two passes
+_FIRST_PASS_LABELS = 160  # of each field
+_FEWEST_RESCORED, _RESCORED_PER_MATCH = 500, 10  # photos
 
 
 class Role(NamedTuple):
@@ -40,43 +52,55 @@ class Role(NamedTuple):
 
     t: int  # the field's place in the chain
     own: int  # the class that stands for the word
-    classes: tuple[int, ...]
+    classes: tuple[int, ...]  # all that it finds, with its synonyms and its kinds
 
 
-Word: TypeAlias = Sequence[Role]  # it may apply in any of these
+Word: TypeAlias = Sequence[Role]  # a word that may apply in any of these roles
+Batch: TypeAlias = tuple[list[str], Floats]  # photos' names, and their unit vectors
 
 
 @dataclass(frozen=True)
 class Query:
+    """What a photo must show, in a model's classes and its encoder's vectors."""
+
     roles: Sequence[Role] = ()  # all in one tuple
-    words: Sequence[Word] = ()
-    without: Sequence[Word] = ()
+    words: Sequence[Word] = ()  # each in any field
+    without: Sequence[Word] = ()  # each in no field
     hints: Sequence[Word] = ()  # the labels in the sentences
-    sentences: Sequence[Floats] = field(default_factory=list)  # unit vectors
+    sentences: Sequence[Floats] = ()  # unit vectors
     texts: Sequence[str] = ()  # those sentences, as they were typed
-    likes: Sequence[Floats] = field(default_factory=list)
+    likes: Sequence[Floats] = ()  # the unit vectors of photos to resemble
 
     @property
     def all_roles(self) -> list[Role]:
-        return [*self.roles, *(role for word in (*self.words, *self.without, *self.hints) for role in word)]
+        return list(chain(self.roles, *self.words, *self.without, *self.hints))
 
 
-def in_any_role(model: PhotoModel, word: str, names: Iterable[str] | None = None) -> list[Role]:
-    """What `word` means in each of these fields, or of all, that knows it."""
-    roles = []
-    for name in model.fields if names is None else names:
-        if classes := model.fields[name].meaning(word):
-            roles.append(Role(model.place(name), model.fields[name].find(word) or classes[0], tuple(classes)))
-    return roles
+def in_any_role(model: PhotoModel, word: str) -> list[Role]:
+    """What `word` means in each field that knows it."""
+    roles = [_role(model, name, word) for name in model.fields]
+    return [role for role in roles if role is not None]
+
+
+def in_roles(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> list[Role]:
+    """What the words mean in the fields that they are given for. Two that mean the same count once."""
+    roles: dict[tuple[int, tuple[int, ...]], Role] = {}
+    for name, field_words in words.items():
+        empty = Role(model.place(name), _EMPTY_CLASS, (_EMPTY_CLASS,))
+        for word in field_words:
+            role = empty if is_tacit(model, name, word) else _role(model, name, word)
+            if role is not None:
+                roles[role.t, role.classes] = role
+    return list(roles.values())
 
 
 def labels_in(model: PhotoModel, sentence: str) -> list[Word]:
-    """The labels that a sentence has. A sentence that denies anything has none that can be trusted."""
-    words = [word.lower() for word in tokens.words(sentence)]
-    if _DENYING.intersection(words):
+    """The words of a sentence that are labels. There are none if it has a negation, which might deny any of them."""
+    words = dict.fromkeys(word.lower() for word in tokens.words(sentence))
+    if _NEGATIONS.intersection(words):
         return []
-    found = [in_any_role(model, word) for word in dict.fromkeys(words) if word not in lexicon.NEVER_LABELS]
-    return list(filter(None, found))
+    meanings = [in_any_role(model, word) for word in words if word not in lexicon.NEVER_LABELS]
+    return [roles for roles in meanings if roles]
 
 
 def is_tacit(model: PhotoModel, name: str, word: str) -> bool:
@@ -84,38 +108,41 @@ def is_tacit(model: PhotoModel, name: str, word: str) -> bool:
     return name == "predicate" and model.fields[name].find(word) is None and verb_lemma(word) in lexicon.TACIT
 
 
-def in_roles(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> list[Role]:
-    """What the words mean in the fields that they are given for. Two that mean the same count once."""
-    roles = []
-    for name, some in words.items():
-        for word in some:
-            roles += (
-                [Role(model.place(name), 0, (0,))] if is_tacit(model, name, word) else in_any_role(model, word, [name])
-            )
-    return list({(role.t, role.classes): role for role in roles}.values())
+def _role(model: PhotoModel, name: str, word: str) -> Role | None:
+    field = model.fields[name]
+    classes = field.meaning(word)
+    if not classes:
+        return None
+    own = field.find(word) or classes[0]  # the field may know only the word's kinds
+    return Role(model.place(name), own, tuple(classes))
 
 
 class Scorer:
     """Scores photos for one query. With `commonest`, the model is cut to that many labels a field, and the query's."""
 
     def __init__(self, model: PhotoModel, query: Query, commonest: int | None = None) -> None:
-        self._model, self._query = model, query
-        self._kept = [np.arange(len(one.classes))[:commonest] for one in model.chain]
+        self._model = model
+        self._query = query
+        self._kept_classes = [np.arange(len(field.classes))[:commonest] for field in model.chain]
         for role in query.all_roles:
-            self._kept[role.t] = np.union1d(self._kept[role.t], role.classes)
-        self._potentials = model.potentials.narrowed(self._kept) if commonest else model.potentials
-        self._usual = np.vstack([model.doubt.photos, *(one.text[1 : _USUAL_LABELS + 1] for one in model.chain)])
+            self._kept_classes[role.t] = np.union1d(self._kept_classes[role.t], role.classes)
+        self._potentials = model.potentials.narrowed(self._kept_classes) if commonest else model.potentials
+        common_labels = [field.text[1 : _USUAL_LABELS + 1] for field in model.chain]
+        self._usual_texts = np.vstack([model.doubt.photos, *common_labels])
 
     def __call__(self, vectors: Floats) -> Floats:
         """For each unit vector, the chance that it matches."""
-        width = sum(map(len, self._kept))
-        return np.concatenate([self._chances(vectors[rows]) for rows in row_blocks(len(vectors), 4 * width)])
+        classes = sum(map(len, self._kept_classes))
+        blocks = row_blocks(len(vectors), 4 * classes)  # inference holds a few numbers for each class
+        return np.concatenate([self._chances(vectors[rows]) for rows in blocks])
 
     def _chances(self, vectors: Floats) -> Floats:
-        query, chances = self._query, np.ones(len(vectors))
+        query = self._query
+        chances = np.ones(len(vectors))
         if query.all_roles:
-            chances *= self._by_labels(self._potentials.chain([vectors] * len(self._kept)))
-        if any(self._model.chain[role.t].name != "locative" for role in query.roles):
+            chances *= self._by_labels(vectors)
+        asks_more_than_a_place = any(self._model.chain[role.t].name != "locative" for role in query.roles)
+        if asks_more_than_a_place:
             chances[self._model.doubt.uncertain(vectors)] *= _IF_UNCERTAIN
         for sentence in query.sentences:
             chances *= self._by_sentence(vectors, sentence)
@@ -123,87 +150,106 @@ class Scorer:
             chances *= self._by_likeness(vectors, like)
         return chances
 
-    def _by_labels(self, chain: Chain) -> Floats:
-        log_partition, marginals, _ = chain.expectations(np.ones(len(chain)), pairs=False)
+    def _by_labels(self, vectors: Floats) -> Floats:
+        """The product of the factors of the query's roles and words."""
+        query = self._query
+        distributions = self._potentials.chain([vectors] * len(self._kept_classes))
+        log_partition, marginals, _ = distributions.expectations(np.ones(len(vectors)), pairs=False)
 
-        def in_any(word: Word) -> Floats:
-            return np.max([self._chance(marginals, role) for role in word], axis=0)
-
-        chances = self._in_one_tuple(chain, log_partition, marginals)
-        for role in self._query.roles:
-            if sum(other.t == role.t for other in self._query.roles) > 1:
-                chances *= self._chance(marginals, role)
-        for word in self._query.words:
-            chances *= in_any(word)
-        for word in self._query.hints:
-            chances *= in_any(word) ** _HINT
-        for word in self._query.without:
-            unwanted = in_any(word)
-            chances *= (1 - unwanted) * (unwanted < _RULED_OUT)
+        chances = np.ones(len(vectors))
+        if query.roles:
+            chances = self._chance_of_tuple(distributions, log_partition, marginals)
+        roles_per_field = Counter(role.t for role in query.roles)
+        for role in query.roles:
+            if roles_per_field[role.t] > 1:
+                chances *= self._chance_of_role(marginals, role)
+        for word in query.words:
+            chances *= self._chance_of_word(marginals, word)
+        for word in query.hints:
+            chances *= self._chance_of_word(marginals, word) ** _HINT_POWER
+        for word in query.without:
+            unwanted = self._chance_of_word(marginals, word)
+            chances *= np.where(unwanted < _RULED_OUT, 1 - unwanted, 0)
         return chances
 
-    def _columns(self, t: int, classes: Sequence[int]) -> Ints:
-        return np.searchsorted(self._kept[t], classes)
+    def _chance_of_word(self, marginals: Sequence[Floats], word: Word) -> Floats:
+        return np.max([self._chance_of_role(marginals, role) for role in word], axis=0)
 
-    def _chance(self, marginals: Sequence[Floats], role: Role) -> Floats:
+    def _chance_of_role(self, marginals: Sequence[Floats], role: Role) -> Floats:
         share = marginals[role.t][:, self._columns(role.t, role.classes)].sum(axis=1, dtype=float)
         return self._model.chain[role.t].chances(share, role.own)
 
-    def _in_one_tuple(self, chain: Chain, log_partition: Floats, marginals: Sequence[Floats]) -> Floats:
-        """The chance of a tuple that has one of the query's words in each field that it names."""
-        if not (roles := self._query.roles):
-            return np.ones(len(chain))
-        weights: dict[int, dict[int, float]] = {role.t: {} for role in roles}
-        for role in roles:
-            weights[role.t] = dict.fromkeys(role.classes, _KIND_WEIGHT) | weights[role.t]
-            weights[role.t] |= dict.fromkeys(self._model.chain[role.t].group(role.own), 1.0)
-        asked = chain.narrowed({t: self._columns(t, list(some)) for t, some in weights.items()})
-        for t, some in weights.items():
-            asked.unary[t] += np.log(list(some.values()))
-        share = np.exp(asked.log_partition() - log_partition)
-        for t, some in weights.items():
-            if self._model.chain[t].name == "predicate" and len(weights) > 1 and 0 not in some:
-                share /= 1 - _BARE_DISCOUNT * marginals[t][:, 0]
-        return np.mean([self._model.chain[role.t].chances(share, role.own) for role in roles], axis=0)
+    def _chance_of_tuple(self, distributions: Chain, log_partition: Floats, marginals: Sequence[Floats]) -> Floats:
+        """The chance of a tuple that has one of the query's words in each field that the query names."""
+        fields = self._model.chain
+        weights = self._class_weights()
+        matching = distributions.narrowed({t: self._columns(t, list(by_class)) for t, by_class in weights.items()})
+        for t, by_class in weights.items():
+            matching.unary[t] += np.log(list(by_class.values()))
+        share = np.exp(matching.log_partition() - log_partition)
+
+        for t, by_class in weights.items():
+            asks_for_an_action = fields[t].name == "predicate" and _EMPTY_CLASS not in by_class
+            if asks_for_an_action and len(weights) > 1:
+                share /= 1 - _BARE_DISCOUNT * marginals[t][:, _EMPTY_CLASS]
+        return np.mean([fields[role.t].chances(share, role.own) for role in self._query.roles], axis=0)
+
+    def _class_weights(self) -> dict[int, dict[int, float]]:
+        """By field and class, how much a tuple counts: in full for a word of the query, and less for its kinds."""
+        weights: dict[int, dict[int, float]] = {}
+        for role in self._query.roles:
+            kinds = dict.fromkeys(role.classes, _KIND_WEIGHT)
+            own = dict.fromkeys(self._model.chain[role.t].group(role.own), 1.0)
+            weights[role.t] = kinds | weights.get(role.t, {}) | own
+        return weights
+
+    def _columns(self, t: int, classes: Sequence[int]) -> Ints:
+        """Where these classes are among those that are kept of field t."""
+        return np.searchsorted(self._kept_classes[t], classes)
 
     def _by_sentence(self, vectors: Floats, sentence: Floats) -> Floats:
-        usual = np.log(np.exp(_USUAL_SHARPNESS * (vectors @ self._usual.T)).mean(axis=1)) / _USUAL_SHARPNESS
-        return _sigmoid(_SENTENCE_SLOPE * (vectors @ sentence - usual - _SENTENCE_MIDDLE))
+        cosines = vectors @ self._usual_texts.T
+        usual = np.log(np.exp(_USUAL_SHARPNESS * cosines).mean(axis=1)) / _USUAL_SHARPNESS
+        excess = vectors @ sentence - usual
+        return _sigmoid(_SENTENCE_SLOPE * (excess - _SENTENCE_MIDDLE))
 
     def _by_likeness(self, vectors: Floats, like: Floats) -> Floats:
-        centred, wanted = vectors - self._model.centre, like - self._model.centre
-        lengths = np.linalg.norm(centred, axis=1) * np.linalg.norm(wanted)
-        return _sigmoid(_LIKE_SLOPE * (centred @ wanted / np.maximum(lengths, 1e-12) - _LIKE_MIDDLE))
+        centred = vectors - self._model.centre
+        centred_like = like - self._model.centre
+        lengths = np.linalg.norm(centred, axis=1) * np.linalg.norm(centred_like)
+        cosines = centred @ centred_like / np.maximum(lengths, 1e-12)
+        return _sigmoid(_LIKE_SLOPE * (cosines - _LIKE_MIDDLE))
 
 
 def _sigmoid(scores: Floats) -> Floats:
     return 1 / (1 + np.exp(-scores.astype(float)))
 
 
-def best_matches(model: PhotoModel, query: Query, batches: Iterable[tuple[list[str], Floats]], k: int) -> list[Match]:
+def best_matches(model: PhotoModel, query: Query, batches: Iterable[Batch], k: int) -> list[Match]:
     """The k likeliest of all the batches' photos, but for those ruled out. Of equals, the earlier comes first."""
-    names, vectors = _first_pass(model, query, batches, max(_FEWEST_RESCORED, _RESCORED_PER_MATCH * k))
+    rescored = max(_FEWEST_RESCORED, _RESCORED_PER_MATCH * k)
+    names, vectors = _first_pass(model, query, batches, rescored)
     if not names:
         return []
     chances = Scorer(model, query)(vectors)
-    best = np.argsort(-chances, kind="stable")[:k].tolist()
-    return [
-        Match(image=names[row], probability=rounded(chances[row])) for row in best if chances[row] or not query.without
-    ]
+    best = np.argsort(-chances, kind="stable")[:k]
+    if query.without:
+        best = best[chances[best] != 0]
+    return [Match(image=names[row], probability=rounded(chances[row])) for row in best.tolist()]
 
 
-def _first_pass(
-    model: PhotoModel, query: Query, batches: Iterable[tuple[list[str], Floats]], most: int
-) -> tuple[list[str], Floats]:
-    """The `most` hopeful photos, in the order that they came."""
-    roughly = Scorer(model, query, _FIRST_PASS_LABELS)
+def _first_pass(model: PhotoModel, query: Query, batches: Iterable[Batch], count: int) -> Batch:
+    """The `count` photos that a cut-down model scores highest, in the order that they came. No more are ever held."""
+    rough_scorer = Scorer(model, query, _FIRST_PASS_LABELS)
     names: list[str] = []
-    vectors, hopes = np.zeros((0, len(model.centre)), np.float32), np.zeros(0)
+    vectors = np.zeros((0, len(model.centre)), np.float32)
+    scores = np.zeros(0)
     for new_names, new_vectors in batches:
-        hopes = np.append(hopes, roughly(new_vectors))
-        kept = np.sort(np.argsort(-hopes, kind="stable")[:most])
-        old, new = np.split(kept, [np.searchsorted(kept, len(names))])
-        vectors = np.vstack([vectors[old], new_vectors[new - len(names)]])
-        every = names + new_names
-        names, hopes = [every[row] for row in kept.tolist()], hopes[kept]
+        all_names = names + new_names
+        all_scores = np.append(scores, rough_scorer(new_vectors))
+        kept = np.sort(np.argsort(-all_scores, kind="stable")[:count])
+        is_new = kept >= len(names)
+        vectors = np.vstack([vectors[kept[~is_new]], new_vectors[kept[is_new] - len(names)]])
+        names = [all_names[row] for row in kept.tolist()]
+        scores = all_scores[kept]
     return names, vectors

@@ -1,4 +1,8 @@
-"""A photo model as a model file."""
+"""A photo model as a model file.
+
+The metadata holds the fields' classes and settings. The arrays are the potentials, the photos' centre and spread, the
+prompts of `Doubt`, and `text.N`, the text vectors of the Nth field. An array in 8 bits has a twin, `NAME.scale`.
+"""
 
 import os
 from collections.abc import Mapping
@@ -20,11 +24,13 @@ _SCALE = ".scale"
 
 
 def open_model(path: str | os.PathLike[str]) -> PhotoModel:
+    """The model in a file of any format that Tuplet has written."""
     return from_file(read_model(path, KIND))
 
 
 @cache
 def built_in_model() -> PhotoModel:
+    """The model that comes with Tuplet. It is read once."""
     return open_model(BUILT_IN / "annotator.safetensors")
 
 
@@ -45,32 +51,29 @@ def to_file(model: PhotoModel) -> ModelFile:
     }
     texts = {f"text.{n}": field.text for n, field in enumerate(model.fields.values())}
     if sum(map(len, texts.values())) <= _MOST_EXACT:
-        arrays |= model.potentials.to_arrays() | {name: text.astype(np.float16) for name, text in texts.items()}
-        return ModelFile(KIND, metadata, arrays)
-    arrays |= {f"bias.{t}": bias for t, bias in enumerate(model.potentials.biases)}
-    for name, text in texts.items():
-        arrays |= _quantised(name, text, axis=1)
-    for part, matrices in {"weights": model.potentials.weights, "pairwise": model.potentials.pairwise}.items():
-        for t, matrix in enumerate(matrices):
-            arrays |= _quantised(f"{part}.{t}", matrix, axis=0)
+        arrays |= model.potentials.to_arrays()
+        arrays |= {name: text.astype(np.float16) for name, text in texts.items()}
+    else:
+        arrays |= _in_8_bits(model.potentials, texts)
     return ModelFile(KIND, metadata, arrays)
 
 
 def from_file(file: ModelFile) -> PhotoModel:
     if file.format == 1:
         file = _from_format_1(file)
-    metadata, arrays = file.metadata, _as_floats(file.arrays)
-    fields = [_field(stored, arrays[f"text.{n}"]) for n, stored in enumerate(metadata["fields"])]
+    metadata = file.metadata
+    arrays = _as_floats(file.arrays)
+    fields = [Field(text=arrays[f"text.{n}"], **stored) for n, stored in enumerate(metadata["fields"])]
     return PhotoModel(
-        Pretrained(**metadata["encoder"]),
-        {field.name: field for field in fields},
-        Potentials.from_arrays(arrays),
-        arrays["centre"],
-        arrays["spread"],
-        Doubt(arrays["doubt.non_photos"], arrays["doubt.photos"], metadata["doubt_limit"]),
-        metadata["training"],
-        metadata["always_complete"],
-        metadata.get("exact", False),
+        encoder=Pretrained(**metadata["encoder"]),
+        fields={field.name: field for field in fields},
+        potentials=Potentials.from_arrays(arrays),
+        centre=arrays["centre"],
+        spread=arrays["spread"],
+        doubt=Doubt(arrays["doubt.non_photos"], arrays["doubt.photos"], metadata["doubt_limit"]),
+        training=metadata["training"],
+        always_complete=metadata["always_complete"],
+        exact=metadata.get("exact", False),
     )
 
 
@@ -88,25 +91,34 @@ def _field_metadata(field: Field) -> dict[str, Any]:
     }
 
 
-def _field(stored: Mapping[str, Any], text: Floats) -> Field:
-    return Field(text=text, **stored)
-
-
 def _from_format_1(file: ModelFile) -> ModelFile:
-    """It told photos from other pictures by its own labels, but for the places."""
-    metadata, arrays = file.metadata, file.arrays
-    none = arrays["scenery"][:0]
-    subjects = [arrays[f"text.{n}"][1:] for n, field in enumerate(metadata["fields"]) if field["name"] != "locative"]
-    return ModelFile(
-        KIND,
-        metadata | {"doubt_limit": metadata["most_emptiness"], "always_complete": True, "exact": True},
-        arrays | {"spread": none, "doubt.non_photos": arrays["scenery"], "doubt.photos": np.vstack([none, *subjects])},
-    )
+    """Format 1 had no spread, and no prompts for photos: its own labels, other than locatives, stood for those."""
+    no_rows = file.arrays["scenery"][:0]
+    photo_prompts = [no_rows]
+    for n, field in enumerate(file.metadata["fields"]):
+        if field["name"] != "locative":
+            photo_prompts.append(file.arrays[f"text.{n}"][1:])
+    metadata = {"doubt_limit": file.metadata["most_emptiness"], "always_complete": True, "exact": True}
+    arrays = {"spread": no_rows, "doubt.non_photos": file.arrays["scenery"], "doubt.photos": np.vstack(photo_prompts)}
+    return ModelFile(KIND, file.metadata | metadata, file.arrays | arrays)
+
+
+def _in_8_bits(potentials: Potentials, texts: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The arrays that grow with the labels. Each label has its own scale, and the biases stay exact."""
+    arrays = {f"bias.{t}": bias for t, bias in enumerate(potentials.biases)}
+    for name, text in texts.items():
+        arrays |= _quantised(name, text, axis=1)
+    for t, weights in enumerate(potentials.weights):
+        arrays |= _quantised(f"weights.{t}", weights, axis=0)
+    for t, pairwise in enumerate(potentials.pairwise):
+        arrays |= _quantised(f"pairwise.{t}", pairwise, axis=0)
+    return arrays
 
 
 def _quantised(name: str, matrix: Floats, axis: int) -> dict[str, Floats]:
-    """In 8 bits, with a scale for each label."""
-    scale = np.maximum(np.abs(matrix).max(axis=axis, keepdims=True), 1e-20) / 127
+    """The matrix in 8 bits and its scales, so that the largest entry along `axis` is ±127."""
+    largest = np.abs(matrix).max(axis=axis, keepdims=True)
+    scale = np.maximum(largest, 1e-20) / 127
     return {name: np.rint(matrix / scale).astype(np.int8), name + _SCALE: scale.astype(np.float32)}
 
 
@@ -115,6 +127,8 @@ def _as_floats(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
     for name, array in arrays.items():
         if name + _SCALE in arrays:
             floats[name] = array * arrays[name + _SCALE]
+        elif array.dtype == np.float16:
+            floats[name] = array.astype(np.float32)
         else:
-            floats[name] = array.astype(np.float32) if array.dtype == np.float16 else array
+            floats[name] = array
     return floats

@@ -1,4 +1,7 @@
-"""The user's own words: labels to add, drop, allow and merge, with no retraining."""
+"""The user's own words: labels to add, drop, allow and merge, with no retraining.
+
+A model is never changed. Each function that takes one returns a new one.
+"""
 
 import math
 import os
@@ -7,26 +10,22 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple, TypeAlias
 
 from tuplet.core.arrays import Floats
-from tuplet.core.potentials import Potentials
 from tuplet.errors import InputError
 from tuplet.io.tables import read_table
 from tuplet.photos.fields import Field, check_field, label_text, spellings
 from tuplet.photos.model import PhotoModel
-from tuplet.photos.prompts import centred
+from tuplet.photos.new_classes import with_classes
 
-_RIDGE = 0.3  # of the regression on text vectors, against their mean squared length
-# Whoever names a label has photos of it. Withheld labels, added back without this, got a third of their share.
-_WANTED = math.log(3)
-_FAVOUR, _SELDOM_SEEN = 3.0, 10  # the same for a label that is there, but that fewer photos have taught
-_NEIGHBOURS = 1000  # the commonest labels, which that regression rests on
+# Whoever names a label has photos of it. Withheld labels, added back without this bonus, got a third of their share.
+_NEW_LABEL_BONUS = math.log(3)
+_RARE_LABEL_BONUS = 3.0  # the same, for a label that the model has but has hardly seen
+_RARE_BELOW = 10  # photos
 
-Embed = Callable[[Mapping[str, Sequence[str]]], Mapping[str, Floats]]  # labels to text vectors, by field
-Words = Mapping[str, str | Collection[str]]  # by field
+Embed: TypeAlias = Callable[[Mapping[str, Sequence[str]]], Mapping[str, Floats]]  # labels to text vectors, by field
+Words: TypeAlias = Mapping[str, str | Collection[str]]  # by field, one word or several
 
 
 class Wording(NamedTuple):
@@ -37,156 +36,178 @@ class Wording(NamedTuple):
 
 
 def by_field(words: Words | None, fields: Collection[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = defaultdict(list)
-    for name, some in (words or {}).items():
-        found[check_field(name, fields)] += [label_text(word) for word in ([some] if isinstance(some, str) else some)]
-    if not all(word for some in found.values() for word in some):
+    """The user's words, checked and tidied: a list for each of `fields` that has any."""
+    lists: dict[str, list[str]] = defaultdict(list)
+    for name, given in (words or {}).items():
+        field_words = [given] if isinstance(given, str) else given
+        lists[check_field(name, fields)].extend(map(label_text, field_words))
+    if any("" in field_words for field_words in lists.values()):
         raise InputError("A label cannot be blank.")
-    return {name: some for name, some in found.items() if some}
+    return {name: field_words for name, field_words in lists.items() if field_words}
+
+
+def known(field: Field, word: str) -> int:
+    """The class of `word`. If the field has none, the error lists the nearest labels."""
+    number = field.find(word)
+    if number is None:
+        nearest = get_close_matches(word, field.labels) or field.labels[:5]
+        raise InputError(f"This model has no {field.name} {word!r}. Its labels include: {', '.join(nearest)}.")
+    return number
+
+
+# Vocabulary files
 
 
 def read_vocabulary(
     path: str | os.PathLike[str], fields: Collection[str], encoding: str = "utf-8-sig"
 ) -> dict[str, Wording]:
-    """A row with a `label` merges its `word` into that. A row with none allows the word, and closes its field."""
+    """Read a table of field, word and label.
+
+    A row with a label merges its word into that label. A row with none allows the word, and closes its field.
+    """
     labels: dict[str, dict[str, str]] = defaultdict(dict)
     closed = set()
     for line, cells, _ in read_table(Path(path), lambda keys: "word" in keys, encoding):
-        name, word, label = (label_text(cells.get(key)) for key in ("field", "word", "label"))
         try:
-            if not (name and word):
-                raise InputError("A row needs a field and a word, and may have the label that the word counts as.")
-            name = check_field(name, fields)
+            name, word, label = _vocabulary_row(cells, fields)
             if not label:
                 closed.add(name)
-            if labels[name].setdefault(word.lower(), label or word) != (label or word):
+                label = word
+            if labels[name].setdefault(word.lower(), label) != label:
                 raise InputError(f"{word!r} already counts as another label.")
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     if not labels:
         raise InputError(f"{path} has no rows under a header of field, word and label.")
-    for found in labels.values():
-        for word, label in list(found.items()):
-            if (onward := found.setdefault(label.lower(), label)) != label:
-                raise InputError(f"{path} counts {word!r} as {label!r}, and that as {onward!r}. Give both one label.")
-    return {name: Wording(found, name in closed) for name, found in labels.items()}
+    return {name: Wording(_with_labels_as_words(words, path), name in closed) for name, words in labels.items()}
 
 
-def with_labels(
-    model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed, bonus: float = _WANTED
-) -> PhotoModel:
-    """The model with a class for each of `words` that has none. `bonus` is added to their biases."""
-    new = {}
-    for name, some in words.items():
-        labels = [_label(name, word) for word in some if model.fields[name].find(word) is None]
-        new[name] = list({label.lower(): label for label in labels}.values())
-    for name, text in embed(new).items() if any(new.values()) else ():
-        if new[name]:
-            model = _extended(model, model.fields[name], new[name], text, bonus)
+def _vocabulary_row(cells: Mapping[str, object], fields: Collection[str]) -> tuple[str, str, str]:
+    """A row's field, word and label. Only the label may be blank."""
+    name, word, label = (label_text(cells.get(key)) for key in ("field", "word", "label"))
+    if not (name and word):
+        raise InputError("A row needs a field and a word, and may have the label that the word counts as.")
+    return check_field(name, fields), word, label
+
+
+def _with_labels_as_words(labels: dict[str, str], path: str | os.PathLike[str]) -> dict[str, str]:
+    """Each label also counts as itself, and so must not count as another."""
+    completed = dict(labels)
+    for word, label in labels.items():
+        onward = completed.setdefault(label.lower(), label)
+        if onward != label:
+            raise InputError(f"{path} counts {word!r} as {label!r}, and that as {onward!r}. Give both one label.")
+    return completed
+
+
+def reworded(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Embed) -> PhotoModel:
+    """The model with its classes shown as the vocabulary says. A label that none of them counts as is added."""
+    for name, wording in vocabulary.items():
+        field = model.fields[name]
+        covered = {label for word, label in wording.labels.items() if field.find(word) is not None}
+        missing = [label for label in wording.labels.values() if label not in covered]
+        model = with_labels(model, {name: missing}, embed)
+        model = showing(model, model.fields[name], _shown_by(wording, model.fields[name]))
     return model
 
 
-def adding(model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed) -> PhotoModel:
-    """With these labels, also where they had been dropped."""
-    model = with_labels(model, words, embed)
-    for name, some in words.items():
+def _shown_by(wording: Wording, field: Field) -> dict[int, str | None]:
+    """The label of each class that the wording speaks of. A closed one drops all the others."""
+    shown: dict[int, str | None] = {}
+    if wording.closed:
+        shown = dict.fromkeys(range(1, len(field.classes)))
+    for word, label in wording.labels.items():
+        number = field.find(word)
+        if number is not None:
+            shown |= dict.fromkeys(field.group(number), label)
+    return shown
+
+
+def trained_with(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Embed) -> PhotoModel:
+    """Finish a model that was fitted to merged words: keep them as aliases, and add the labels that no photo had."""
+    labels = {name: list(wording.labels.values()) for name, wording in vocabulary.items()}
+    model = with_labels(model, labels, embed)
+    for name, wording in vocabulary.items():
         field = model.fields[name]
-        numbers = [number for number in map(field.find, some) if number and not field.shown[number]]
-        model = showing(model, field, {number: field.classes[number] for number in numbers})
+        aliases = {word: field.classes[known(field, label)] for word, label in wording.labels.items()}
+        model = model.with_field(replace(field, aliases=aliases))
+    return model
+
+
+# Adding and dropping labels
+
+
+def with_labels(
+    model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed, bonus: float = _NEW_LABEL_BONUS
+) -> PhotoModel:
+    """The model with a class for each of `words` that has none. `bonus` is added to the new classes' biases."""
+    new = {name: _new_labels(model.fields[name], field_words) for name, field_words in words.items()}
+    if not any(new.values()):
+        return model
+    for name, text in embed(new).items():
+        if new[name]:
+            model = with_classes(model, name, new[name], text, bonus)
+    return model
+
+
+def _new_labels(field: Field, words: Sequence[str]) -> list[str]:
+    """The words that the field lacks, each once. A predicate becomes its lemma, since its prompts inflect it."""
+    labels = {}
+    for word in words:
+        if field.find(word) is not None:
+            continue
+        label = word
+        if field.name == "predicate":
+            *_, label = spellings(field.name, word)
+        labels[label.lower()] = label
+    return list(labels.values())
+
+
+def adding(model: PhotoModel, words: Mapping[str, Sequence[str]], embed: Embed) -> PhotoModel:
+    """The model with all these labels: those that it lacks are made, and those that were dropped come back."""
+    model = with_labels(model, words, embed)
+    for name, field_words in words.items():
+        field = model.fields[name]
+        dropped = [number for number in _classes_of(field, field_words) if not field.shown[number]]
+        model = showing(model, field, {number: field.classes[number] for number in dropped})
     return model
 
 
 def favouring(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> PhotoModel:
-    """With more weight, once, for those of these labels that the model has but has hardly seen."""
+    """The model with more weight for those of these labels that it has hardly seen. A label gains it only once."""
     if "label_captions" not in model.training:  # only the built-in model holds down words that it has no photo of
         return model
-    biases, favoured = [bias.copy() for bias in model.potentials.biases], dict(model.training.get("favoured", {}))
-    for name, some in words.items():
-        field, photos = model.fields[name], model.training["label_photos"][name]
-        numbers = {number for number in map(field.find, some) if number}
-        unseen = {number for number in numbers if sum(photos[number - 1 : number]) < _SELDOM_SEEN}
-        new = sorted(unseen.difference(favoured.get(name, ())))
-        biases[model.place(name)][new] += _FAVOUR
-        favoured[name] = [*favoured.get(name, ()), *new]
+    biases = [bias.copy() for bias in model.potentials.biases]
+    favoured = dict(model.training.get("favoured", {}))
+    for name, field_words in words.items():
+        photo_counts = dict(enumerate(model.training["label_photos"][name], start=1))  # EMPTY has no count
+        classes = _classes_of(model.fields[name], field_words)
+        rare = {number for number in classes if photo_counts.get(number, 0) < _RARE_BELOW}
+        earlier = favoured.get(name, [])
+        new = sorted(rare.difference(earlier))
+        biases[model.place(name)][new] += _RARE_LABEL_BONUS
+        favoured[name] = [*earlier, *new]
     potentials = replace(model.potentials, biases=biases)
     return replace(model, potentials=potentials, training=model.training | {"favoured": favoured})
 
 
 def dropping(model: PhotoModel, words: Mapping[str, Sequence[str]]) -> PhotoModel:
-    for name, some in words.items():
+    """The model that never shows these labels. Their classes stay, so no other label's probability changes."""
+    for name, field_words in words.items():
         field = model.fields[name]
-        model = showing(model, field, {number: None for word in some for number in field.group(known(field, word))})
+        dropped = []
+        for word in field_words:
+            dropped += field.group(known(field, word))
+        model = showing(model, field, dict.fromkeys(dropped))
     return model
-
-
-def reworded(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Embed) -> PhotoModel:
-    """A label that no word of the model counts as is added, under the user's spelling."""
-    for name, (labels, closed) in vocabulary.items():
-        reached = {label for word, label in labels.items() if model.fields[name].find(word) is not None}
-        model = with_labels(model, {name: [label for label in labels.values() if label not in reached]}, embed)
-        field = model.fields[name]
-        changes: dict[int, str | None] = dict.fromkeys(range(1, len(field.classes)) if closed else ())
-        changes |= {
-            n: label for word, label in labels.items() if (first := field.find(word)) for n in field.group(first)
-        }
-        model = showing(model, field, changes)
-    return model
-
-
-def trained_with(model: PhotoModel, vocabulary: Mapping[str, Wording], embed: Embed) -> PhotoModel:
-    """After a fit that merged words itself: remember those, and add the labels that no photo had."""
-    model = with_labels(model, {name: list(labels.values()) for name, (labels, _) in vocabulary.items()}, embed)
-    for name, (labels, _) in vocabulary.items():
-        field = model.fields[name]
-        aliases = {word: field.classes[known(field, label)] for word, label in labels.items()}
-        model = _with_field(model, field, aliases=aliases)
-    return model
-
-
-def known(field: Field, word: str) -> int:
-    """The class of `word`, or an error that lists the nearest."""
-    if (number := field.find(word)) is None:
-        near = get_close_matches(word, field.members) or list(field.members)[:5]
-        raise InputError(f"This model has no {field.name} {word!r}. Its labels include: {', '.join(near)}.")
-    return number
-
-
-def _label(name: str, word: str) -> str:
-    """A predicate is a lemma, since its prompts inflect it. Any other label stays as it was typed."""
-    return list(spellings(name, word))[-1] if name == "predicate" else word
-
-
-def _with_field(model: PhotoModel, field: Field, **changes: Any) -> PhotoModel:
-    return replace(model, fields=model.fields | {field.name: replace(field, **changes)})
 
 
 def showing(model: PhotoModel, field: Field, changes: Mapping[int, str | None]) -> PhotoModel:
+    """The model with these classes of `field` shown as these labels. None drops a class."""
     shown = [changes.get(number, label) for number, label in enumerate(field.shown)]
-    return _with_field(model, field, shown=shown)
+    return model.with_field(replace(field, shown=shown))
 
 
-def _extended(model: PhotoModel, field: Field, labels: list[str], text: Floats, bonus: float) -> PhotoModel:
-    """A new label is the blend of old ones whose text vector is nearest its own, plus the prior on what is left."""
-    t, potentials = model.place(field.name), model.potentials
-    weights, biases, pairwise = list(potentials.weights), list(potentials.biases), list(potentials.pairwise)
-    old, new = centred(field.text)[: _NEIGHBOURS + 1], centred(text, among=field.text)
-    kernel = old @ old.T
-    blend = np.linalg.solve(kernel + (_RIDGE * np.trace(kernel) / len(old) + 1e-6) * np.eye(len(old)), old @ new.T)
-    real = slice(1 if len(old) > 1 else 0, None)
-    blend[real] += (1 - blend.sum(axis=0)) / len(blend[real])
-    blend = blend.astype(np.float32)
-
-    def blended(values: Floats) -> Floats:
-        return values[..., : len(blend)] @ blend
-
-    rest = field.strength * (new.T - old.T @ blend)
-    weights[t] = np.hstack([weights[t], blended(weights[t]) + rest])
-    biases[t] = np.append(biases[t], blended(biases[t]) - model.centre @ rest + bonus)
-    if t > 0:
-        pairwise[t - 1] = np.hstack([pairwise[t - 1], blended(pairwise[t - 1])])
-    if t < len(pairwise):
-        pairwise[t] = np.vstack([pairwise[t], blended(pairwise[t].T).T])
-    model = replace(model, potentials=Potentials(weights, biases, pairwise))
-    return _with_field(
-        model, field, classes=field.classes + labels, shown=[*field.shown, *labels], text=np.vstack([field.text, text])
-    )
+def _classes_of(field: Field, words: Sequence[str]) -> list[int]:
+    """The classes of those of the words that the field knows."""
+    return [number for number in map(field.find, words) if number is not None]
