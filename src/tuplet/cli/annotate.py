@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,11 +20,17 @@ from tuplet.cli.options import (
 )
 from tuplet.errors import require_extra
 
+if TYPE_CHECKING:
+    from tuplet.photos.labelling import Annotation
 
-def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
-    for rank, scored in enumerate(result["tuples"]):
-        chance = f"{scored['probability']:6.1%}" + "  uncertain" * (result["uncertain"] and not rank)
-        yield "" if rank else result["image"], *scored["labels"].values(), chance
+
+def _terminal_rows(result: "Annotation") -> Iterator[tuple[str | None, ...]]:
+    """A row for each tuple. Only the first has the photo's name, and says if it is uncertain."""
+    name = result["image"]
+    remark = "  uncertain" if result["uncertain"] else ""
+    for scored in result["tuples"]:
+        yield name, *scored["labels"].values(), f"{scored['probability']:6.1%}{remark}"
+        name = remark = ""
 
 
 @click.command(short_help="Label photos with predicate, actor and locative.")
@@ -44,7 +50,28 @@ def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
 @dry_run_option
 @photo_options
 @output_option
-def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, **options: Any) -> None:
+def annotate(
+    photos: tuple[str, ...],
+    model: Path | None,
+    k: int,
+    complete: bool,
+    given: dict[str, list[str]],
+    add: dict[str, list[str]],
+    drop: dict[str, list[str]],
+    vocabulary: Path | None,
+    answers: Path | None,
+    encoding: str,
+    limit: int | None,
+    xmp: bool,
+    threshold: float,
+    adobe_names: bool,
+    dry_run: bool,
+    exclude: tuple[str, ...],
+    device: str,
+    exact: bool,
+    cluster: str | None,
+    output: Path | None,
+) -> None:
     """Say what each photo shows, in tuples that are likely true. PHOTOS are files, or folders to search."""
     require_extra("photos")
     from tuplet.cli.console import Console
@@ -52,26 +79,24 @@ def annotate(photos: tuple[str, ...], model: Path | None, output: Path | None, *
     from tuplet.photos import layouts
     from tuplet.photos.annotator import Annotator
 
-    check_output(output, [model, options["vocabulary"], options["answers"], *photos])
-    tagging = {name: options[name] for name in ("threshold", "adobe_names", "dry_run")}
-    if not options["xmp"]:
-        refuse(list(tagging), "is for sidecars, and needs --xmp.")
+    check_output(output, [model, vocabulary, answers, *photos])
+    if not xmp:
+        refuse(["threshold", "adobe_names", "dry_run"], "is for sidecars, and needs --xmp.")
+
     with Console() as console:
-        annotator = Annotator(
-            model, device=options["device"], cluster=options["cluster"], progress=console, exact=options["exact"]
-        )
-        annotator.add(options["add"])
-        if options["vocabulary"]:
-            annotator.use_vocabulary(options["vocabulary"], options["encoding"])
-        annotator.drop(options["drop"])
-    results = annotator.stream(
-        photos, **{name: options[name] for name in ("k", "given", "exclude", "limit", "complete", "answers")}
-    )
-    if options["xmp"]:
+        annotator = Annotator(model, device=device, cluster=cluster, progress=console, exact=exact)
+        annotator.add(add)
+        if vocabulary:
+            annotator.use_vocabulary(vocabulary, encoding)
+        annotator.drop(drop)
+
+    # Nothing runs until `emit` draws the results, one photo at a time.
+    results = annotator.stream(photos, k, given=given, exclude=exclude, limit=limit, complete=complete, answers=answers)
+    if xmp:
         from tuplet.cli.tagging import tagged
         from tuplet.photos.sidecars import Sidecars
 
-        sidecars = Sidecars(**tagging, progress=console, encoding=options["encoding"])
+        sidecars = Sidecars(threshold, adobe_names, dry_run, progress=console, encoding=encoding)
         results = tagged(results, sidecars, console)
     fields = annotator.model.fields
-    emit(results, layouts.annotations(fields), output, console, ["image", *fields, "probability"], _shown)
+    emit(results, layouts.annotations(fields), output, console, ["image", *fields, "probability"], _terminal_rows)

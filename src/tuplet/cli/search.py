@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,15 +20,20 @@ from tuplet.cli.options import (
 )
 from tuplet.errors import InputError
 
+if TYPE_CHECKING:
+    from tuplet.photos.labelling import Match
 
-def _shown(result: Any) -> Iterator[tuple[Any, ...]]:
-    yield f"{result['probability']:6.1%}", result["image"]
+
+def _terminal_rows(match: "Match") -> Iterator[tuple[str, str]]:
+    yield f"{match['probability']:6.1%}", match["image"]
 
 
 def _refuse_text_as_folder(photos: Sequence[str]) -> None:
+    """Someone who types `tuplet search photos a dog` is shown the command that they meant."""
     missing = [path for path in photos if not os.path.lexists(path)]
     words = " ".join(missing)
-    if re.fullmatch(r"[^/\\]+", words) and not re.search(r"\.\w{2,4}$", words):
+    looks_like_path = re.search(r"[/\\]|\.\w{2,4}$", words)  # it has a folder or a suffix
+    if words and not looks_like_path:
         folders = [path for path in photos if path not in missing] or ["PHOTOS"]
         command = shlex.join(["tuplet", "search", *folders, "--text", words])
         raise InputError(f"{words} does not exist. To search for those words, use --text:\n{command}")
@@ -73,10 +78,12 @@ def search(
 
     check_output(output, [model, answers, *like, *photos])
     _refuse_text_as_folder(photos)
-    query = where | {name: [*words, *where.get(name, [])] for name, words in roles.items() if words}
+    for name, words in roles.items():  # --actor dog is short for --where actor=dog
+        if words:
+            where[name] = [*words, *where.get(name, [])]
     with Console() as console:
         annotator = Annotator(model, device=device, cluster=cluster, progress=console, exact=exact)
         matches = annotator.search(
-            photos, k, text=text, like=like, without=without, where=query, exclude=exclude, answers=answers
+            photos, k, text=text, like=like, without=without, where=where, exclude=exclude, answers=answers
         )
-    emit(matches, matches.layout, output, console, ["probability", "image"], _shown)
+    emit(matches, matches.layout, output, console, ["probability", "image"], _terminal_rows)
