@@ -42,6 +42,26 @@ def test_orientation_is_applied_once_and_to_a_copy(tmp_path, name):
             assert_array_equal(picture(same), expected)
 
 
+def test_a_large_jpeg_gives_its_files_pixels_and_can_still_be_loaded(tmp_path):
+    Image.fromarray(RGB).resize((1600, 1200)).save(tmp_path / "a.jpg")
+    expected = decode(tmp_path / "a.jpg", SIDE)
+    assert expected.size == (800, 600)
+    with Image.open(tmp_path / "a.jpg") as image, Image.open(tmp_path / "a.jpg") as untouched:
+        assert_array_equal(picture(image), expected)
+        assert_array_equal(image, untouched)
+
+
+def test_an_open_jpeg_is_what_the_caller_made_of_it(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.jpg")
+    with Image.open(tmp_path / "a.jpg") as image:
+        image.getexif()[ExifTags.Base.Orientation] = 6
+        assert picture(image).shape == (40, 30, 3)
+    with Image.open(tmp_path / "a.jpg") as image:
+        image.draft("L", None)
+        grey = picture(image)
+        assert_array_equal(grey[:, :, 0], grey[:, :, 1])
+
+
 @pytest.mark.parametrize("pixels", [GREY, GREY[:, :, None], RGB, RGBA, RGB[::-1, :, ::-1]])
 def test_each_kind_of_array(tmp_path, pixels):
     Image.fromarray(pixels.squeeze()).save(tmp_path / "a.png")

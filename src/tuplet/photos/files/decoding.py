@@ -6,7 +6,7 @@ import os
 import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,25 +69,38 @@ def decode_image(image: Image.Image, side: int) -> Image.Image:
     """
     with reading_photo():
         check_size(image.width, image.height)
-        needed = _bytes_to_convert(image)
-        if isinstance(image, ImageFile.ImageFile) and image.tile:  # its pixels are still in its file
-            if image.fp is None:
-                raise UnreadablePhotoError("its file was closed before its pixels were loaded")
-            needed = _bytes_needed(image, image.width * image.height)
-        with MEMORY.reserved(needed):
+        if isinstance(image, ImageFile.ImageFile) and image.tile:
+            return _decode_unloaded(image, side)
+        with MEMORY.reserved(_bytes_to_convert(image)):
             return _upright_rgb(image, side)
 
 
-def _decode_jpeg(file: BinaryIO, side: int) -> Image.Image:
+def _decode_unloaded(image: ImageFile.ImageFile, side: int) -> Image.Image:
+    """Decode an image whose pixels are still in its open file, and so cannot have been edited.
+
+    A JPEG is decoded apart from the image, at the smaller scale that its file would get. That gives the same pixels
+    as the file does, and leaves the caller's image unloaded.
+    """
+    file = image.fp
+    if file is None:
+        raise UnreadablePhotoError("its file was closed before its pixels were loaded")
+    is_drafted = bool(image.decoderconfig)  # the caller has asked for another scale or mode
+    if image.format in ("JPEG", "MPO") and image.tell() == 0 and not is_drafted:
+        return _decode_jpeg(cast(BinaryIO, file), side, _orientation(image))
+    with MEMORY.reserved(_bytes_needed(image, image.width * image.height)):
+        return _upright_rgb(image, side)
+
+
+def _decode_jpeg(file: BinaryIO, side: int, orientation: int | None = None) -> Image.Image:
     """Pillow calls a JPEG truncated even if only its end marker is missing, which any viewer forgives."""
     try:
-        return _decode(file, side)
+        return _decode(file, side, orientation)
     except OSError:
         file.seek(0)
         content = file.read()
         if not _lacks_only_its_end(content):
             raise
-        return _decode(io.BytesIO(content + _JPEG_END), side)
+        return _decode(io.BytesIO(content + _JPEG_END), side, orientation)
 
 
 def _decode(file: BinaryIO, side: int, orientation: int | None = None) -> Image.Image:
