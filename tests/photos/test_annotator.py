@@ -1,25 +1,15 @@
+"""Annotator as a whole: fitting, labelling, saving and showing itself."""
+
 import pickle
 import shutil
 
-import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy.special import expit, logit
 
 import tuplet
 from tuplet import Annotator
-from tuplet.core.potentials import Potentials
 from tuplet.io.model_file import BUILT_IN
-from tuplet.photos.calibration import fit_calibration
 from tuplet.photos.encoder import PhotoEncoder
-from tuplet.photos.fields import Field
-from tuplet.photos.model import Doubt, PhotoModel
-from tuplet.photos.prompts import prompts, text_vectors
-from tuplet.photos.training.archive import read_archive
 from tuplet.photos.training.captions import read_captions
-from tuplet.photos.training.label_vectors import LabelVectors, semantic_equivalence
-from tuplet.photos.training.sources import Sources
-from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
 
 CAT = {"predicate": "sleep", "actor": "cat", "locative": "sofa"}
 DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}
@@ -27,10 +17,6 @@ DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}
 
 def best(annotator, photos, **settings):
     return [result["tuples"][0]["labels"] for result in annotator.annotate(photos, **settings)]
-
-
-def written(predicate, actor, locative):
-    return {"predicate": predicate, "actor": actor.split(), "locative": locative.split(), "probability": 1.0}
 
 
 def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
@@ -44,17 +30,21 @@ def test_it_labels_photos_that_it_never_saw(model, paint, tmp_path):
     assert not result["uncertain"]
 
 
-@pytest.mark.heavy
-@pytest.mark.heavy
-def test_only_labels_that_the_built_in_model_lacks_are_encoded(monkeypatch):
-    encoder, asked = PhotoEncoder(Annotator().model.encoder), []
-    labels = {"predicate": ["run"], "actor": ["quokka", "dog"], "species": ["dog"]}
-    expected, encode = text_vectors(encoder, labels), encoder.encode_text
-    monkeypatch.setattr(encoder, "encode_text", lambda texts: asked.extend(texts) or encode(texts))
-    found = LabelVectors(Vocabulary(labels, []), encoder, None).text
-    for name in labels:
-        assert_allclose((found[name][1:] * expected[name]).sum(axis=1), 1, atol=2e-3)
-    assert asked == [p.format(word) for name, word in [("actor", "quokka"), ("species", "dog")] for p in prompts(name)]
+def test_repr_gives_the_labels_and_opens_no_encoder(monkeypatch):
+    monkeypatch.setattr(PhotoEncoder, "__init__", lambda *_: pytest.fail("the encoder was opened"))
+    annotator = Annotator()
+    actors = len(annotator.model.fields["actor"].labels)
+    assert repr(annotator).startswith("<Annotator: built-in model, labels (predicate=")
+    assert f"actor={actors}," in repr(annotator)
+    assert annotator.model.encoder.name in repr(annotator)
+    fewer = repr(annotator.drop({"actor": "dog"}))
+    assert "custom model" in fewer
+    assert f"actor={actors - 1}," in fewer
+
+
+def test_progress_may_be_true(model, paint, tmp_path, capsys):
+    Annotator(model, progress=True).annotate(paint(tmp_path, count=2))
+    assert "Encoding photos" in capsys.readouterr().err
 
 
 def test_a_given_label_may_be_inflected(model, paint, tmp_path):
@@ -104,65 +94,6 @@ def test_a_model_outlives_its_encoders_folder_name(archive, clip, tmp_path, pain
     annotator = Annotator().fit(archive / "photos", archive / "captions.csv", encoder=folder)
     shutil.rmtree(folder)
     assert best(annotator, paint(tmp_path, "cat")) == [CAT]
-
-
-@pytest.mark.heavy
-@pytest.mark.heavy
-def test_photos_that_share_a_caption_share_a_group():
-    captions = {"a": ["A dog runs.", "A cat sits."], "b": ["a cat  sits."], "c": ["A dog runs."], "d": ["A man walks."]}
-    archive = read_archive(list("abcd"), Sources([], captions), tuplet.TupleExtractor(), Choices())
-    assert archive.groups == [0, 0, 0, 1]
-
-
-def test_the_vocabulary_tells_empty_from_unknown():
-    photos = [
-        [written("run", "dog man", "beach shirt")],
-        [written("be", "dog", "beach"), written("run", "", "")],
-        [written("run", "group", "volcano"), written("kill", "dog", "beach")],
-    ]
-    vocabulary = build_vocabulary(photos, Choices(max_labels=1))
-    assert vocabulary.labels == {"predicate": {"run": 3}, "actor": {"dog": 3}, "locative": {"beach": 3}}
-    assert vocabulary.examples == [
-        {("run", "dog", "beach"): 0.5, ("run", None, "beach"): 0.5},
-        {("", "dog", "beach"): 1, ("run", None, ""): 1},
-        {("run", None, None): 1, (None, "dog", "beach"): 1},
-    ]
-    assert vocabulary.dropped["locative", "are not places"] == {"shirt": 1}
-    assert list(build_vocabulary(photos, Choices(drop={"predicate": ["killing"]})).labels["predicate"]) == ["run"]
-
-
-def test_nothing_is_its_own_place():
-    """Here the nine likeliest tuples all say that a horse is at a horse."""
-    classes = {"predicate": ["", *"abcdefghi"], "actor": ["", "horse"], "locative": ["", "horse", "field"]}
-    fields = {name: Field(name, some, some, np.zeros((len(some), 1)), 0, (1, 0), {}) for name, some in classes.items()}
-    biases = [np.array([0, 9.0, 0]), -np.arange(10) / 10, np.zeros(2)]
-    potentials = Potentials([np.zeros((1, len(b))) for b in biases], biases, [np.zeros((3, 10)), np.zeros((10, 2))])
-    nothing = np.zeros((1, 1))
-    model = PhotoModel(None, fields, potentials, np.zeros(1), nothing, Doubt(nothing, nothing, 0), {})
-    (result,) = model.label(nothing, k=2, complete=True)
-    assert [list(t["labels"].values()) for t in result["tuples"]] == [["a", "horse", "field"], ["b", "horse", "field"]]
-    (result,) = model.label(nothing, k=2)
-    assert [list(t["labels"].values()) for t in result["tuples"]] == [[None, "horse", None]]
-    (result,) = model.label(nothing, k=2, given={0: np.array([False, True, False])})
-    assert [list(t["labels"].values()) for t in result["tuples"]] == [[None, None, "horse"]]
-
-
-def test_semantic_equivalence_needs_the_same_photo_and_the_same_other_fields():
-    examples = [
-        dict.fromkeys([("play", "dog", "water"), ("play", "dog", "river"), ("run", "dog", "sea")], 1),
-        dict.fromkeys([("swim", "boy", "water"), ("swim", "boy", "river"), ("swim", "boy", "sea")], 1),
-        dict.fromkeys([("play", "dog", "grass")], 1),
-    ]
-    found = semantic_equivalence(examples, 2, ["water", "river", "sea", "grass"])
-    assert_allclose(found, [[0, 2 / 3, 1 / 3, 0], [2 / 3, 0, 1 / 3, 0], [1 / 2, 1 / 2, 0, 0], [0, 0, 0, 0]])
-
-
-@pytest.mark.parametrize("coverage", [1, 0.2])
-def test_calibration_recovers_the_true_curve_from_five_captions_or_one(coverage):
-    random = np.random.default_rng(0)
-    marginals = random.random((6000, 10)) ** 3
-    named = random.random(marginals.shape) < 1 - (1 - expit(1.5 * logit(marginals) + 2)) ** coverage
-    assert fit_calibration(marginals, named, np.full(6000, coverage)) == pytest.approx((1.5, 2), abs=0.1)
 
 
 def test_the_built_in_models_are_small_and_have_cards():

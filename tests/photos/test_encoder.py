@@ -28,9 +28,15 @@ def encode(folder, paths):
 @pytest.fixture
 def decoded(monkeypatch):
     """The photos that get decoded."""
-    seen, read = [], decoding.read_photo
-    monkeypatch.setattr(decoding, "read_photo", lambda path, geometry: seen.append(path) or read(path, geometry))
-    return seen
+    paths = []
+    read_photo = decoding.read_photo
+
+    def recording(path, geometry):
+        paths.append(path)
+        return read_photo(path, geometry)
+
+    monkeypatch.setattr(decoding, "read_photo", recording)
+    return paths
 
 
 @pytest.mark.parametrize("backend", ["openvino", "torch"])
@@ -127,6 +133,16 @@ def test_a_moved_photo_is_known_and_an_edited_one_is_not(clip, siglip, paint, tm
     os.utime(red, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert_array_equal(encode(clip, [red])[0], before[1])
     assert encode(siglip, [red]).shape == (1, 32)
+
+
+def test_pixels_are_stored_by_their_content(clip):
+    encoder = PhotoEncoder(Pretrained.find(clip))
+    one, other = np.random.default_rng(1).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)
+    (first,) = encoder.encode([one])
+    again, different = encoder.encode([one.copy(), other])
+    assert [photo.is_new for photo in (first, again, different)] == [True, False, True]
+    assert_array_equal(again.vector, first.vector)
+    assert (different.vector != first.vector).any()
 
 
 def test_an_interrupted_run_keeps_its_work(clip, paint, tmp_path, decoded):

@@ -167,8 +167,9 @@ def test_no_sidecar_is_written_for_an_image(annotator, cat, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     before = sorted(tmp_path.iterdir())
     results = annotator.annotate({"cat0.jpg": cat, str(tmp_path / "cat0.jpg"): cat})
-    with pytest.warns(UserWarning, match="Skipped <image"):
-        assert [Sidecars().write(result) for result in results] == [[], []]
+    for result in results:
+        with pytest.raises(InputError, match="is not a file"):
+            Sidecars().write(result)
     assert sorted(tmp_path.iterdir()) == before
 
 

@@ -19,22 +19,35 @@ CLASSES = {
 }
 
 
-def tuples(actors, places=(1, 0, 0), does=None):
-    """Of a photo with these marginals. `does` is each actor's predicate, if they have one."""
-    fields = {name: Field(name, some, some, np.zeros((len(some), 1)), 0, (1, 2), {}) for name, some in CLASSES.items()}
-    kinds = {"macaw": "bird", "finch": "bird"}
-    fields["actor"] = replace(fields["actor"], broader=kinds, specific=list(kinds))
-    doing = np.array(
-        [[(does or {}).get(actor, "") == verb for actor in CLASSES["actor"]] for verb in CLASSES["predicate"]]
-    )
-    shares = [places, [1, 1, 1], [actors.get(actor, 0) for actor in CLASSES["actor"]]]
-    biases = [np.log(np.add(some, 1e-6)) for some in shares]
-    potentials = Potentials([np.zeros((1, len(b))) for b in biases], biases, [np.zeros((3, 3)), np.log(doing + 1e-6)])
-    nothing = np.zeros((1, 1))
-    (result,) = PhotoModel(None, fields, potentials, nothing[0], nothing, Doubt(nothing, nothing, 1), {}).label(
-        nothing, 5
-    )
+ONE_PHOTO = np.zeros((1, 1))
+
+
+def blind_model(classes, biases, pairwise, calibration):
+    """A model that says the same of every photo. The biases are in the chain's order: locative, predicate, actor."""
+    fields = {}
+    for name, labels in classes.items():
+        fields[name] = Field(name, labels, labels, np.zeros((len(labels), 1)), 0, calibration, {})
+    weights = [np.zeros((1, len(bias))) for bias in biases]
+    never_uncertain = Doubt(ONE_PHOTO, ONE_PHOTO, limit=1)
+    return PhotoModel(None, fields, Potentials(weights, biases, pairwise), np.zeros(1), ONE_PHOTO, never_uncertain, {})
+
+
+def labels_given_by(model, k=5, **settings):
+    (result,) = model.label(ONE_PHOTO, k, **settings)
     return [tuple(scored["labels"].values()) for scored in result["tuples"]]
+
+
+def tuples(actors, places=(1, 0, 0), does=None):
+    """The tuples of a photo with these marginals. `does` is each actor's predicate, if they have one."""
+    goes_together = np.zeros((len(CLASSES["predicate"]), len(CLASSES["actor"])))
+    for number, actor in enumerate(CLASSES["actor"]):
+        predicate = (does or {}).get(actor, "")
+        goes_together[CLASSES["predicate"].index(predicate), number] = 1
+    shares = [places, [1, 1, 1], [actors.get(actor, 0) for actor in CLASSES["actor"]]]
+    biases = [np.log(np.add(field_shares, 1e-6)) for field_shares in shares]
+    model = blind_model(CLASSES, biases, [np.zeros((3, 3)), np.log(goes_together + 1e-6)], calibration=(1, 2))
+    kinds = {"macaw": "bird", "finch": "bird"}
+    return labels_given_by(model.with_field(replace(model.fields["actor"], broader=kinds, specific=list(kinds))))
 
 
 def test_an_unlikely_field_is_empty_but_the_subject_never_is():
@@ -53,6 +66,16 @@ def test_each_actor_keeps_its_own_predicate():
 def test_a_kind_is_named_only_if_it_stands_out():
     assert tuples({"bird": 0.2, "macaw": 0.7, "finch": 0.1}) == [(None, "macaw", None)]
     assert tuples({"dog": 0.31, "bird": 0.2, "macaw": 0.25, "finch": 0.24})[0] == (None, "bird", None)
+
+
+def test_nothing_is_its_own_place():
+    """Here the nine likeliest tuples all say that a horse is at a horse."""
+    classes = {"predicate": ["", *"abcdefghi"], "actor": ["", "horse"], "locative": ["", "horse", "field"]}
+    biases = [np.array([0, 9.0, 0]), -np.arange(10) / 10, np.zeros(2)]
+    model = blind_model(classes, biases, [np.zeros((3, 10)), np.zeros((10, 2))], calibration=(1, 0))
+    assert labels_given_by(model, 2, complete=True) == [("a", "horse", "field"), ("b", "horse", "field")]
+    assert labels_given_by(model, 2) == [(None, "horse", None)]
+    assert labels_given_by(model, 2, given={0: np.array([False, True, False])}) == [(None, None, "horse")]
 
 
 def test_keywords_have_no_filler_and_say_each_thing_once():

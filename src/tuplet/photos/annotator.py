@@ -124,7 +124,8 @@ class Annotator:
     ) -> Iterator[Annotation]:
         """The results of `annotate` as they come, for the first `limit` photos or for all.
 
-        A generator of images is drawn as the work goes on, and no image is kept.
+        A generator of images is drawn as the work goes on, and no image is kept. Only `answers` make it run to its end
+        first, since they are matched against all the photos' names.
         """
         inputs = Inputs(find_inputs(photos, exclude), self.encoder, self.progress, limit=limit)
         yield from self._annotations(inputs, k, given, complete, answers)

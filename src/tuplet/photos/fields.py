@@ -95,8 +95,7 @@ class Field:
     specific: Collection[str] = ()  # the classes that also count as their broader one, as a macaw does as a bird
 
     def __repr__(self) -> str:
-        examples = ", ".join(self.labels[:3])
-        return f"<Field {self.name!r}: {len(self.labels):,} labels, such as {examples}>"
+        return f"<Field {self.name!r}: {len(self.labels):,} labels, starting with {self.labels[:3]}>"
 
     # Labels and their classes
 
