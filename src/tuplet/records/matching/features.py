@@ -18,7 +18,7 @@ import numpy as np
 from tuplet.core.arrays import Floats, Ints
 from tuplet.core.counting import top_two
 from tuplet.records.batch import Batch
-from tuplet.records.matching.blocks import blocks
+from tuplet.records.matching.blocks import Block, blocks
 from tuplet.records.matching.comparison import TINY, WHOLE, BatchGrams, Comparison
 from tuplet.records.matching.spelling import Channel, Frequencies
 from tuplet.text.terms import Term
@@ -55,11 +55,7 @@ class LinkFeatures:
 
     def __call__(self) -> Iterator[dict[str, Floats]]:
         """Every feature by name, for one block of links after another."""
-        for block in blocks(self._batch):
-            pairs = Comparison(self._grams, block)
-            for name, feature in FEATURES.items():
-                pairs.features[name] = feature.formula(pairs)
-            yield {name: values.astype(np.float32) for name, values in pairs.features.items()}
+        return map(self._of_block, blocks(self._batch))
 
     def evidence(self, links: Ints) -> dict[int, set[Term]]:
         """For each of these links, the terms of its line that have at least half of their grams in its record."""
@@ -70,6 +66,12 @@ class LinkFeatures:
             link: self._grams.shared_terms(line, record)
             for link, line, record in zip(links.tolist(), lines, records, strict=True)
         }
+
+    def _of_block(self, block: Block) -> dict[str, Floats]:
+        pairs = Comparison(self._grams, block)
+        for name, feature in FEATURES.items():
+            pairs.features[name] = feature.formula(pairs)
+        return {name: values.astype(np.float32) for name, values in pairs.features.items()}
 
 
 # How much of the line and of the record is matched, gram by gram

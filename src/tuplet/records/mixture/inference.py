@@ -10,7 +10,8 @@ Each line enumerates the subsets of a shortlist of k candidates. An array by sub
 index says whether the shortlist's j-th record is taken. The lines of a group then compete for the records, by belief
 propagation. A line that takes over half of its shortlist gets another, and so on, so it may take any number of records.
 
-Numba compiles a function again only when its own file changes, which is why these are kept in one file.
+Numba compiles a function again only when its own file changes, which is why these are kept in one file. After changing
+a compiled function of `slots.py`, delete this folder's `__pycache__`.
 """
 
 from typing import NamedTuple
