@@ -7,6 +7,7 @@ A *position* is a word's index in its sentence.
 import random
 from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TypeVar
 
 import numpy as np
@@ -43,6 +44,7 @@ _OCCASIONS = [
 ]
 _SMALL_WORDS = frozenset("""a an the and or of in on at to by for with from as""".split())  # in a headline
 _LEFT_OUT_OF_HEADLINES = frozenset({"a", "an", "the", "is", "are"})
+_LAST_DATE = datetime(2025, 12, 31)  # Faker's dates otherwise run up to the present, and so differ at every run
 
 Option = TypeVar("Option")
 
@@ -200,8 +202,8 @@ class ArchiveStyle:
         return namesake + _name(self._pick(*kinds))
 
     def _date(self) -> list[Word]:
-        weekday = self._english.day_of_week()
-        month = self._english.month_name()
+        weekday = self._english.date("%A", _LAST_DATE)
+        month = self._english.date("%B", _LAST_DATE)
         day = self._random.randint(1, 28)
         year = self._random.randint(1890, 2025)
         date = self._pick(
