@@ -111,7 +111,8 @@ class Learnt:
         priors = [PRIOR_START * space.centred.T for space in self.spaces.values()]
         loss = CorrectionLoss(base, vectors - centre, label_vectors, corpus.numbered(examples, row_weights), priors)
         solver = Accelerated(0.01, ITERATIONS)
-        solution = solver(loss, loss.ridges(STRENGTHS), loss.start(), counter(progress, "Fitting"))
+        with counter(progress, "Fitting") as on_step:
+            solution = solver(loss, loss.ridges(STRENGTHS), loss.start(), on_step)
 
         # These score x − c, and a model scores x.
         centred = base + loss.potentials(solution.blocks)

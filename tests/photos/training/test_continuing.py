@@ -6,6 +6,7 @@ import pytest
 
 from tuplet import Annotator, load
 from tuplet.errors import InputError
+from tuplet.progress import Progress
 
 
 def actors(annotator, photos):
@@ -62,6 +63,18 @@ def test_an_archives_word_replaces_the_synonyms_that_it_never_uses(model, paint,
     trained = Annotator().fit(tmp_path, tuples=rows, start=model)
     assert trained.annotate(paint(tmp_path / "new", "cat"))[0]["tuples"][0]["labels"]["locative"] == "settee"
     assert "sofa" not in trained.model.fields["locative"].labels
+
+
+def test_every_stage_of_a_correction_ends(model, archive):
+    class Recorder(Progress):
+        def update(self, stage, done, total=None):
+            has_ended[stage] = done == total
+
+    has_ended = {}
+    rows = [{"image": f"dog{number}.jpg", "actor": "fox"} for number in range(10)]
+    Annotator(progress=Recorder()).fit(archive / "photos", tuples=rows, start=model)
+    assert {"Fitting a trial model", "Fitting"} <= has_ended.keys()
+    assert all(has_ended.values()), has_ended
 
 
 def test_max_labels_counts_the_words_added(model, paint, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from tuplet import Annotator
 from tuplet.errors import InputError
+from tuplet.photos.training.in_memory import tuples_from
 from tuplet.photos.training.sources import gather
 from tuplet.progress import SILENT
 
@@ -152,6 +153,15 @@ def test_lists_and_denials_inside_cells():
 def test_what_cannot_be_read_names_the_cause(arguments, message):
     with pytest.raises(InputError, match=message):
         sources(**arguments)
+
+
+def test_results_are_read_back_from_their_frame_as_from_their_file(archive, model):
+    results = Annotator(model).annotate(archive / "photos/cat0.jpg", k=2, complete=True)
+    results.to_pandas().to_csv("results.csv", index=False)
+    expected = tuples_from("results.csv", None, "utf-8")
+    assert expected[0].labels == {"predicate": ["sleep"], "actor": ["cat"], "locative": ["sofa"]}
+    assert tuples_from(results.to_pandas(), None, "utf-8") == expected
+    assert tuples_from(results, None, "utf-8") == expected
 
 
 def test_a_frame_trains_the_same_model_as_its_file(archive, clip, model, tmp_path):

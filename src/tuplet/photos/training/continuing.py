@@ -106,8 +106,8 @@ def _fit(
     strengths = Strengths([_ridges(model, targets, t) for t in places], _PAIRWISE_RIDGE, _BIAS_RIDGE)
 
     solver = _solver(len(vectors), sum(map(len, targets.active)), seed)
-    solution = solver(loss, loss.ridges(strengths), loss.start(), counter(progress, stage))
-    progress.update(stage, len(solution.history), len(solution.history))
+    with counter(progress, stage) as on_step:
+        solution = solver(loss, loss.ridges(strengths), loss.start(), on_step)
 
     _add_correction(potentials, loss.potentials(solution.blocks), targets.active, model.centre, whitening)
     return potentials, solution
