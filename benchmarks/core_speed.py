@@ -18,7 +18,7 @@ from tuplet.core.potentials import Potentials
 from tuplet.records.batch import make_batch
 from tuplet.records.corpus import Corpus
 from tuplet.records.profiling import infer_schema
-from tuplet.records.ranker.model import Ranked
+from tuplet.records.ranker.model import RankerMethod
 from tuplet.records.scenario import read_scenarios
 
 
@@ -207,9 +207,9 @@ def _arank_problem():
     scenarios = list(read_scenarios(three_games))
     batch = make_batch(scenarios, infer_schema(scenarios), {})
     corpus = Corpus(batch, batch.facts)
-    model = Ranked(CandidateRanker("hinge", c=100.0, negatives=50, background=1))
+    model = RankerMethod(CandidateRanker("hinge", c=100.0, negatives=50, background=1))
     model.choose_features(batch)
-    ranker, X, _ = model.over(corpus, batch)
+    ranker, X, _ = model.bind(corpus, batch)
     S = sparse.csr_array((np.ones(len(corpus.link_lines), bool), (corpus.link_lines, corpus.link_records)))
     return ranker, X, S
 

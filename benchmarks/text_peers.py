@@ -19,7 +19,7 @@ from tuplet import CandidateRanker
 from tuplet.records.batch import make_batch
 from tuplet.records.corpus import Corpus
 from tuplet.records.profiling import infer_schema
-from tuplet.records.ranker.model import Ranked
+from tuplet.records.ranker.model import RankerMethod
 from tuplet.records.scenario import read_scenarios
 
 
@@ -66,11 +66,11 @@ def lightgbm_ranker(train):
 
     scenarios = list(read_scenarios(sample(train, 2000)))
     batch = make_batch(scenarios, schema := infer_schema(scenarios), {})
-    corpus, vocabularies = Corpus(batch, batch.facts), Ranked(CandidateRanker())
+    corpus, vocabularies = Corpus(batch, batch.facts), RankerMethod(CandidateRanker())
     vocabularies.choose_features(batch)
 
     def features(corpus, batch, lines, records):
-        ranker, X, pairs = vocabularies.over(corpus, batch)
+        ranker, X, pairs = vocabularies.bind(corpus, batch)
         parts = [X[:, :500][lines], ranker.label_vectors[:, :200][records], pairs(lines, records)]
         return sparse.csr_matrix(sparse.hstack(parts, dtype=np.float32))
 

@@ -42,4 +42,4 @@ print("The keywords that the first photos would get:")
 sidecars = Sidecars(dry_run=True)
 for photo in photos[:5]:
     for change in sidecars.write(photo):
-        print(f"  {change}")
+        print(f"  {change.sidecar}: {', '.join(change.added)}")

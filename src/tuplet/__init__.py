@@ -39,7 +39,7 @@ _MODULES = {
     "Results": "tuplet.results.collection",
     "Sidecars": "tuplet.photos.sidecars",
     "TupleExtractor": "tuplet.captions.extractor",
-    "align": "tuplet.records.one_call",
+    "align": "tuplet.records.task",
     "describe": "tuplet.reports.inspection",
     "join_tables": "tuplet.records.join",
     "load": "tuplet.loading",
@@ -55,8 +55,8 @@ if TYPE_CHECKING:
     from tuplet.photos.sidecars import Sidecars
     from tuplet.records.aligner import Aligner
     from tuplet.records.join import join_tables
-    from tuplet.records.one_call import align
     from tuplet.records.queue import teaching_order
+    from tuplet.records.task import align
     from tuplet.reports.inspection import describe
     from tuplet.results.collection import Results
 else:

@@ -34,7 +34,7 @@ def client(tmp_path_factory, cache):
 
 @pytest.fixture(autouse=True)
 def small_tasks(monkeypatch):
-    monkeypatch.setattr(annotator, "_CHUNK", 4)
+    monkeypatch.setattr(annotator, "_PHOTOS_PER_TASK", 4)
     monkeypatch.setattr(portions, "_LINKS_AT_ONCE", 100)
 
 

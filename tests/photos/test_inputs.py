@@ -168,7 +168,7 @@ def test_no_sidecar_is_written_for_an_image(annotator, cat, tmp_path, monkeypatc
     before = sorted(tmp_path.iterdir())
     results = annotator.annotate({"cat0.jpg": cat, str(tmp_path / "cat0.jpg"): cat})
     for result in results:
-        with pytest.raises(InputError, match="is not a file"):
+        with pytest.warns(UserWarning, match="is not a file"):
             Sidecars().write(result)
     assert sorted(tmp_path.iterdir()) == before
 

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tuplet.cli.tagging import tagged
-from tuplet.errors import InputError
 from tuplet.photos.files.xmp import Packet
 from tuplet.photos.sidecars import Sidecars
-from tuplet.progress import SILENT, ProgressBars
+from tuplet.progress import ProgressBars
 
 LIGHTROOM = """<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -98,20 +96,11 @@ def test_sidecars_and_their_changes_show_what_they_are(paint, tmp_path, monkeypa
 
 @pytest.mark.parametrize("uncertain", [False, True])
 @pytest.mark.parametrize("image", ["<image 0>", "moved.jpg", ".", "n" * 300], ids=["memory", "moved", "folder", "long"])
-def test_a_result_that_is_no_file_is_refused(tmp_path, monkeypatch, image, uncertain):
+def test_a_result_that_is_no_file_is_skipped(tmp_path, monkeypatch, image, uncertain):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match=f"^{re.escape(image)} is not a file, so it cannot have a sidecar"):
-        Sidecars().write(annotation(image, "dog", uncertain=uncertain))
+    with pytest.warns(UserWarning, match=f"^Skipped {re.escape(image)}: it is not a file"):
+        assert Sidecars().write(annotation(image, "dog", uncertain=uncertain)) == []
     assert list(tmp_path.iterdir()) == []
-
-
-def test_a_photo_that_goes_during_a_run_is_skipped(paint, tmp_path):
-    gone, kept = paint(tmp_path, count=2)
-    gone.unlink()
-    annotations = [annotation(gone, "dog"), annotation(kept, "dog")]
-    with pytest.warns(UserWarning, match=r"dog0\.jpg: it is no longer there"):
-        assert list(tagged(annotations, Sidecars(), SILENT)) == annotations
-    assert list(tmp_path.glob("*.xmp")) == [sidecar_of(kept)]
 
 
 def test_the_commands_and_a_damaged_sidecar(run, model, paint, tmp_path):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import tuplet
 from tests.records.invented import aligned, words
 from tuplet.core.logistic import logistic_regression
-from tuplet.records.one_call import Task
+from tuplet.records.task import Task
 
 
 def test_answers_teach_the_other_lines_and_the_saved_model(tmp_path):

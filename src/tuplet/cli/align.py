@@ -19,6 +19,7 @@ from tuplet.cli.options import (
     refuse,
 )
 from tuplet.errors import InputError
+from tuplet.results.files import format_of
 
 if TYPE_CHECKING:
     from tuplet.records.results import Alignment
@@ -95,19 +96,19 @@ def align(files: tuple[Path, ...], records: Path | None, output: Path | None, **
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
     from tuplet.records.layouts import alignment_layout, spooled_for_table
-    from tuplet.records.one_call import Task
+    from tuplet.records.task import Task
 
     _check_files(files, records, output, options)
     given = given_options(options)
     known = given.pop("known", None)
     save = given.pop("save", None)
     texts = files[0] if records else files
-    suffix = output.suffix.lower() if output else ""
+    is_page = output is not None and output.suffix.lower() == ".html"
 
     console = Console()
     task = Task(texts, records, progress=console, **given)
-    alignments = task.stream(known, explain=suffix == ".html", save=save)
-    if suffix in (".csv", ".parquet"):
+    alignments = task.stream(known, explain=is_page, save=save)
+    if output and format_of(output).is_table:
         alignments, layout = spooled_for_table(alignments)
     else:
         layout = alignment_layout()
@@ -137,7 +138,7 @@ def _check_files(files: tuple[Path, ...], records: Path | None, output: Path | N
 def check_inputs(files: tuple[Path, ...], records: Path | None, options: dict[str, Any]) -> None:
     """Refuse inputs and options that do not go together."""
     from tuplet.io.tables import JSON_SUFFIXES, TABLE_SUFFIXES, table_suffix
-    from tuplet.records.one_call import JOINING
+    from tuplet.records.task import JOINING
 
     if options["model"]:
         refuse(_LEARNING, "is for learning, and -m uses a model as it was saved.")

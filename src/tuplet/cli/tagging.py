@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from tuplet.errors import InputError
 from tuplet.photos.sidecars import Change, Sidecars
 from tuplet.progress import Progress
 from tuplet.reports.counting import counted
@@ -17,12 +16,8 @@ def tagged(annotations: Iterable["Annotation"], sidecars: Sidecars, console: Pro
     report = _Report(console, sidecars.dry_run)
     photos = 0
     for annotation in annotations:
-        try:
-            report.add(sidecars.write(annotation))
-        except InputError:  # one photo that is moved during a long run must not end it
-            console.skip(annotation["image"], "it is no longer there, so it gets no sidecar")
-        else:
-            photos += 1
+        report.add(sidecars.write(annotation))
+        photos += 1
         yield annotation
     report.finish()
     verb = "would get" if sidecars.dry_run else "got"

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from tuplet.photos.training.trained import HeldOut
 
 MAX_K = 1000
-_CHUNK = 128  # photos sent to a cluster's worker at a time
+_PHOTOS_PER_TASK = 128  # photos sent to a cluster's worker at a time
 _SEARCHED_AT_ONCE = 4096  # photos
 
 
@@ -314,7 +314,7 @@ class Annotator:
                 yield {"image": name, **labelling}
 
     def _run(self, task: pipeline.Task[pipeline.Value], inputs: Inputs) -> Iterator[tuple[str, pipeline.Value]]:
-        return pipeline.run(task, inputs, self.cluster, _CHUNK, self.progress)
+        return pipeline.run(task, inputs, self.cluster, _PHOTOS_PER_TASK, self.progress)
 
     def _read_answers(self, answers: AnswerRows | None, inputs: Inputs) -> dict[str, Answer]:
         if answers is None:

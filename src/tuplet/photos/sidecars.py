@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tuplet.errors import InputError
 from tuplet.io.atomic import replacing
 from tuplet.io.paths import regular_status
 from tuplet.photos import tagging
@@ -78,15 +77,13 @@ class Sidecars:
     def write(self, annotation: "Annotation") -> list[Change]:
         """Replace the keywords that Tuplet gave a photo before, and return a change for each sidecar that differs.
 
-        `annotation` is one result of `Annotator.annotate`, for a photo that is a file. An uncertain photo gets no
-        keywords.
+        `annotation` is one result of `Annotator.annotate`. An uncertain photo gets no keywords. An image in memory, or
+        a photo that has moved since, is skipped.
         """
         image = annotation["image"]
         if not os.path.isfile(image):  # noqa: PTH113, as Path.is_file raises for a name that is too long
-            raise InputError(
-                f"{image} is not a file, so it cannot have a sidecar. Save an image that is in memory, and annotate "
-                "its path. For a relative path, work in the folder where it was annotated."
-            )
+            self.progress.skip(image, "it is not a file, so it cannot have a sidecar")
+            return []
         labels = keywords(annotation, self.threshold)
         answered = annotation.get("answered", ())
         drafts = self._update(Path(image), lambda draft: draft.tag(labels, answered), create=bool(labels))

@@ -260,9 +260,10 @@ class Aligner:
         self._check_type_field(batch)
 
         usable_lines = np.count_nonzero(batch.has_words & (batch.links_per_line > 0))
-        if usable_lines < _FEW_LINES:
-            self.progress.note(f"Only {usable_lines} lines have words and candidates: too little to learn much from.")
         scores = model.fit(batch, self.progress) if usable_lines else NoMethod().score(batch)
+        has_learnt_words = usable_lines > 0 and self.method == "mixture" and model.trust > 0
+        if usable_lines < _FEW_LINES and not has_learnt_words:
+            self.progress.note(f"Lines with words and candidates: only {usable_lines}, too little to learn much from.")
 
         self.training = {
             "scenarios": len(sample),

@@ -40,9 +40,9 @@ def new_method(name: str, options: RankerOptions, settings: Settings) -> Method:
         return CorrectedScorer(built_in_scorer(), settings)
 
     from tuplet.estimators.candidate_ranker import CandidateRanker
-    from tuplet.records.ranker.model import Ranked
+    from tuplet.records.ranker.model import RankerMethod
 
     loss = "hinge" if name == "arank" else "likelihood"
     strength = 1 / options.C if options.C else "auto"
     negatives = options.negatives or _DEFAULT_NEGATIVES
-    return Ranked(CandidateRanker(loss, c=strength, negatives=negatives, background=1), options)
+    return RankerMethod(CandidateRanker(loss, c=strength, negatives=negatives, background=1), options)

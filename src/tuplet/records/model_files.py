@@ -20,7 +20,7 @@ from tuplet.records.schema import Facts, Schema
 if TYPE_CHECKING:
     from tuplet.records.mixture.model import Mixture
     from tuplet.records.parser.model import Parser
-    from tuplet.records.ranker.model import Ranked
+    from tuplet.records.ranker.model import RankerMethod
 
 KIND = "aligner"
 
@@ -106,7 +106,7 @@ def read_aligner(path: str | os.PathLike[str]) -> SavedAligner:
 def _method_state(model: Method) -> State:
     if isinstance(model, CorrectedScorer):
         return _corrected_state(model)
-    return _ranked_state(cast("Ranked", model))
+    return _ranked_state(cast("RankerMethod", model))
 
 
 def _corrected_state(model: CorrectedScorer) -> State:
@@ -192,7 +192,7 @@ def _mixture(state: State, settings: Settings) -> "Mixture":
     return Mixture(settings, **fields)
 
 
-def _ranked_state(model: "Ranked") -> State:
+def _ranked_state(model: "RankerMethod") -> State:
     return {
         "ranker": model.ranker.state(),
         "ngrams": model.ngrams,
@@ -204,14 +204,14 @@ def _ranked_state(model: "Ranked") -> State:
     }
 
 
-def _ranked(state: State, options: RankerOptions) -> "Ranked":
+def _ranked(state: State, options: RankerOptions) -> "RankerMethod":
     from tuplet.estimators.candidate_ranker import CandidateRanker
-    from tuplet.records.ranker.model import Ranked
+    from tuplet.records.ranker.model import RankerMethod
 
     fields = dict(state)
     fields["ranker"] = CandidateRanker.from_state(state["ranker"])
     fields["pool"] = [Facts(*row) for row in state["pool"]]
-    return Ranked(options=options, **fields)
+    return RankerMethod(options=options, **fields)
 
 
 def _parser_state(parser: "Parser") -> State:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_key
 from tuplet.progress import Progress
-from tuplet.records import one_call
 from tuplet.records.page import record_pairs
 from tuplet.records.queue import teaching_order
 from tuplet.records.results import Alignment
 from tuplet.records.scenario import Record, RecordTable
+from tuplet.records.task import LIMITS, Task
 from tuplet.review.answers_file import Answers
 from tuplet.review.word_index import WordIndex
 
@@ -36,7 +36,7 @@ class TextLibrary:
         self, texts: Sequence[Path], records: Path | None, options: Mapping[str, Any], progress: Progress
     ) -> None:
         source = texts[0] if records else texts  # one table of texts, or any number of files of scenarios
-        self._new_task = partial(one_call.Task, source, records, progress=progress)
+        self._new_task = partial(Task, source, records, progress=progress)
         self._options = dict(options)
         self._task = self._new_task(**options)
         self.lines: list[Line] = []
@@ -51,7 +51,7 @@ class TextLibrary:
     def put_saved_model_aside(self) -> None:
         """Change to a new aligner that reads the records as the saved one does, which cannot learn more."""
         saved = self._task.aligner
-        limits = {name: getattr(saved.limits, name) for name in one_call.LIMITS}
+        limits = {name: getattr(saved.limits, name) for name in LIMITS}
         options = self._options | limits
         if self._task.table is None:
             options |= {"record_id": saved.record_id, "ignore": saved.ignore}

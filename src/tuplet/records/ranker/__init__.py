@@ -5,5 +5,5 @@
 `estimators.CandidateRanker` does the learning. This package gives it its features, and turns its scores into links.
 
     features.py  keys(record) and pair(line, record). The built-in scorer has other features, in `matching/`.
-    model.py     `Ranked`: choosing the vocabularies, fitting, and the paper's two decision rules
+    model.py     `RankerMethod`: choosing the vocabularies, fitting, and the paper's two decision rules
 """

@@ -34,7 +34,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(repr=False)
-class Ranked:
+class RankerMethod:
     """The methods "arank" and "likelihood". The names of its fields are keys of model files."""
 
     ranker: CandidateRanker  # without its classes, which each corpus brings
@@ -51,7 +51,7 @@ class Ranked:
     trust = 1.0
 
     def __repr__(self) -> str:
-        return f"<Ranked over {len(self.ngrams):,} n-grams and {len(self.record_keys):,} record keys>"
+        return f"<RankerMethod over {len(self.ngrams):,} n-grams and {len(self.record_keys):,} record keys>"
 
     def fit(self, batch: Batch, progress: Progress) -> Scores:
         """Learn from a batch, and score it."""
@@ -64,7 +64,7 @@ class Ranked:
         kept = is_confirmed | ~is_answered
         candidates = _pair_mask(corpus, corpus.link_lines[kept], corpus.link_records[kept])
 
-        ranker, X, pair_features = self.over(corpus, batch)
+        ranker, X, pair_features = self.bind(corpus, batch)
         ranker.fit(X, candidates, pair_features=pair_features, groups=corpus.line_groups, progress=progress)
         ranker.label_vectors = None
         del ranker.classes_, ranker.background_
@@ -84,7 +84,7 @@ class Ranked:
         records, self.pool_counts = np.unique(sample, return_counts=True)
         self.pool = [shared[record] for record in records]
 
-    def over(self, corpus: Corpus, batch: Batch) -> tuple[CandidateRanker, sparse.csr_array, PairFeatures]:
+    def bind(self, corpus: Corpus, batch: Batch) -> tuple[CandidateRanker, sparse.csr_array, PairFeatures]:
         """A copy of the ranker whose classes are the corpus's records, the lines' n-grams, and the pair features."""
         ranker = copy(self.ranker)
         ranker.label_vectors = indicators(map(record_keys, corpus.facts), self.record_keys)
@@ -95,7 +95,7 @@ class Ranked:
     def score(self, batch: Batch) -> Scores:
         """A softmax over each line's candidates, and the links that the rule takes."""
         corpus = Corpus(batch, [*batch.learnt_facts, *self.pool])
-        ranker, X, pair_features = self.over(corpus, batch)
+        ranker, X, pair_features = self.bind(corpus, batch)
         pair_scores = partial(ranker.decision_function, X, pair_features=pair_features)
         lines, records = corpus.link_lines, corpus.link_records
         scores = pair_scores(_pair_mask(corpus, lines, records))[lines, records]

@@ -94,7 +94,7 @@ def test_align_passes_on_every_option(monkeypatch):
             passed.update(options, known=known)
             return []
 
-    monkeypatch.setattr("tuplet.records.one_call.Task", Spy)
+    monkeypatch.setattr("tuplet.records.task.Task", Spy)
     options = {name: f"the {name}" for name in inspect.signature(tuplet.align).parameters}
     tuplet.align(**options)
     assert passed == options
