@@ -15,7 +15,7 @@ from tuplet.evaluation.tuples import triples
 from tuplet.photos.encoder import DEFAULT_ENCODER, PhotoEncoder
 from tuplet.photos.fields import FIELDS
 from tuplet.photos.training.afresh import train_model
-from tuplet.photos.training.captions import read_captions
+from tuplet.photos.training.caption_files import read_captions
 from tuplet.photos.training.label_vectors import LabelVectors, parse_kinds
 from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary
 

@@ -9,7 +9,7 @@ import tuplet
 from tuplet import Annotator
 from tuplet.io.model_file import BUILT_IN
 from tuplet.photos.encoder import PhotoEncoder
-from tuplet.photos.training.captions import read_captions
+from tuplet.photos.training.caption_files import read_captions
 
 CAT = {"predicate": "sleep", "actor": "cat", "locative": "sofa"}
 DOG = {"predicate": "run", "actor": "dog", "locative": "beach"}

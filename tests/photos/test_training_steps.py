@@ -7,7 +7,7 @@ import tuplet
 from tuplet import Annotator
 from tuplet.photos.encoder import PhotoEncoder
 from tuplet.photos.prompts import prompts, text_vectors
-from tuplet.photos.training.archive import read_archive
+from tuplet.photos.training.examples import read_archive
 from tuplet.photos.training.label_vectors import LabelVectors, semantic_equivalence
 from tuplet.photos.training.sources import Sources
 from tuplet.photos.training.vocabulary import Choices, Vocabulary, build_vocabulary

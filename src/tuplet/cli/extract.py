@@ -72,7 +72,7 @@ def extract(
     from tuplet.captions.extractor import TupleExtractor
     from tuplet.cli.console import Console
     from tuplet.cli.output import emit
-    from tuplet.photos.training.captions import read_captions
+    from tuplet.photos.training.caption_files import read_captions
     from tuplet.results.layout import Layout
 
     check_output(output, [captions, model])

@@ -9,7 +9,7 @@ from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model
 from tuplet.photos.training.label_kinds import COMBO, DEFAULT_KIND, kind_choices
 
 if TYPE_CHECKING:
-    from tuplet.photos.training.trained import HeldOut
+    from tuplet.photos.training.held_out import HeldOut
 
 
 def _kinds_by_field(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

@@ -31,11 +31,11 @@ from tuplet.progress import SILENT, Progress, as_progress
 from tuplet.results.collection import Results
 
 if TYPE_CHECKING:
-    from tuplet.photos.training.archive import Extractor
+    from tuplet.photos.training.examples import Extractor
+    from tuplet.photos.training.held_out import HeldOut
     from tuplet.photos.training.label_vectors import Kind
     from tuplet.photos.training.sources import Captions, TupleTables
-    from tuplet.photos.training.start import Start
-    from tuplet.photos.training.trained import HeldOut
+    from tuplet.photos.training.starting_model import Start
 
 MAX_K = 1000
 _PHOTOS_PER_TASK = 128  # photos sent to a cluster's worker at a time
@@ -251,9 +251,9 @@ class Annotator:
         require_extra("photos")
         # Annotating needs none of these, and scikit-learn takes a second to import.
         from tuplet.captions.extractor import TupleExtractor
-        from tuplet.photos.training.plan import Plan, Settings
         from tuplet.photos.training.sources import gather
-        from tuplet.photos.training.start import AUTO, named_start
+        from tuplet.photos.training.starting_model import AUTO, named_start
+        from tuplet.photos.training.trainer import Settings, Trainer
 
         # Read and check all the inputs, so that whatever can be refused is refused before the long encoding.
         settings = Settings(max_labels, label_vectors, word_vectors, prior, penalty, random_state)
@@ -269,18 +269,20 @@ class Annotator:
         # Decide what to learn, and turn the captions into tuples.
         is_automatic = isinstance(start, str) and start == AUTO
         photo_encoder = self._training_encoder(encoder, start_model)
-        plan = Plan(start_model, is_automatic, sources.fields, wordings, drop, settings, photo_encoder, self.progress)
+        trainer = Trainer(
+            start_model, is_automatic, sources.fields, wordings, drop, settings, photo_encoder, self.progress
+        )
         extractor = extractor or TupleExtractor(cluster=self.cluster, progress=self.progress)
-        archive = plan.read(files, sources, extractor)
+        archive = trainer.read(files, sources, extractor)
 
         # Encode the photos that have something to teach, and fit.
-        inputs = Inputs(archive.photos, plan.encoder, self.progress)
-        vectors = dict(self._run(pipeline.Encode(plan.encoder), inputs))
-        plan.encoder.release()
+        inputs = Inputs(archive.photos, trainer.encoder, self.progress)
+        vectors = dict(self._run(pipeline.Encode(trainer.encoder), inputs))
+        trainer.encoder.release()
         if not vectors:
             raise InputError("None of the photos that have a caption or a tuple could be read.")
         readable = archive.of_rows([row for row, photo in enumerate(archive.photos) if photo in vectors])
-        model, self.held_out = plan.fit(pipeline.stacked(vectors.values()), readable)
+        model, self.held_out = trainer.fit(pipeline.stacked(vectors.values()), readable)
         self._model = from_file(to_file(model))  # rounded as it will be saved
         return self
 

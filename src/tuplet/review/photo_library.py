@@ -71,7 +71,7 @@ class PhotoLibrary:
     def warm_up(self) -> None:
         """Load now what the first search and the first Learn would wait for."""
         verb_lemma("running")
-        import_module("tuplet.photos.training.plan")
+        import_module("tuplet.photos.training.trainer")
 
     def resume(self, path: Path) -> bool:
         """Use a model that was learnt earlier, if it fits these vectors and fields, and say whether it does."""

@@ -14,10 +14,10 @@ from tuplet.photos.calibration import IDENTITY, fit_calibration
 from tuplet.photos.fields import Field, chain_order
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import prompts
+from tuplet.photos.training.held_out import Trained, label_held_out
 from tuplet.photos.training.label_kinds import COMBO
 from tuplet.photos.training.label_vectors import LabelVectors, Part, describe
 from tuplet.photos.training.photo_statistics import new_doubt, principal_spread, with_limit_above
-from tuplet.photos.training.trained import Trained, label_held_out
 from tuplet.photos.training.vocabulary import Example
 from tuplet.progress import SILENT, Progress
 

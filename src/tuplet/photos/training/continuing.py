@@ -31,11 +31,11 @@ from tuplet.estimators.selection import held_out_rows
 from tuplet.photos import wording
 from tuplet.photos.fields import Field
 from tuplet.photos.model import PhotoModel
-from tuplet.photos.training.archive import Archive
+from tuplet.photos.training.examples import Archive
+from tuplet.photos.training.held_out import HeldOut, Trained, label_held_out
 from tuplet.photos.training.label_kinds import INDICATORS
 from tuplet.photos.training.photo_statistics import with_limit_above
 from tuplet.photos.training.targets import Targets
-from tuplet.photos.training.trained import HeldOut, Trained, label_held_out
 from tuplet.photos.training.vocabulary import Vocabulary
 from tuplet.progress import SILENT, Progress
 

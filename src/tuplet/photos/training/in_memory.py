@@ -21,7 +21,7 @@ from tuplet.errors import InputError
 from tuplet.io.cells import column_key
 from tuplet.io.grids import Row
 from tuplet.io.table import Table
-from tuplet.photos.training.captions import CAPTION_COLUMNS, Caption, captions_in, find_column
+from tuplet.photos.training.caption_files import CAPTION_COLUMNS, Caption, captions_in, find_column
 from tuplet.photos.training.tuple_files import Written, image_keys, read_tuples, written_in, written_in_table
 
 

@@ -15,7 +15,7 @@ from tuplet.photos.fields import CAPTION_FIELDS, FIELDS, check_field
 from tuplet.photos.files.finding import NameMatcher
 from tuplet.photos.files.own_captions import OwnCaptions
 from tuplet.photos.sidecars import rejected_keywords
-from tuplet.photos.training.captions import FOLDER_FILES, Caption, NoColumnError, read_captions
+from tuplet.photos.training.caption_files import FOLDER_FILES, Caption, NoColumnError, read_captions
 from tuplet.photos.training.in_memory import captions_from, tuples_from
 from tuplet.photos.training.tuple_files import WordsByField, Written
 from tuplet.progress import Progress

@@ -16,7 +16,7 @@ from tuplet.core.likelihood import UNKNOWN, Tuples
 from tuplet.photos import wording
 from tuplet.photos.fields import EMPTY
 from tuplet.photos.model import PhotoModel
-from tuplet.photos.training.archive import Archive, Denial
+from tuplet.photos.training.examples import Archive, Denial
 from tuplet.photos.training.vocabulary import Example
 
 # Weights beside a caption's tuple.

@@ -17,7 +17,7 @@ from tuplet.io.cells import cell_text, column_key
 from tuplet.io.grids import Row
 from tuplet.io.results import read_result_rows
 from tuplet.photos.fields import EMPTY, label_text
-from tuplet.photos.training.captions import IMAGE_COLUMNS, find_column
+from tuplet.photos.training.caption_files import IMAGE_COLUMNS, find_column
 
 # Results have these columns beside the fields, and may be corrected and read back.
 _NOT_FIELDS = {"", *IMAGE_COLUMNS, *"caption rank probability uncertain positions not none answered".split()}

@@ -15,13 +15,13 @@ from tuplet.photos.model import PhotoModel
 from tuplet.photos.prompts import text_vectors
 from tuplet.photos.storage import built_in_model
 from tuplet.photos.training.afresh import train_model
-from tuplet.photos.training.archive import Archive, Extractor, read_archive
 from tuplet.photos.training.continuing import continue_model
+from tuplet.photos.training.examples import Archive, Extractor, read_archive
+from tuplet.photos.training.held_out import Trained
 from tuplet.photos.training.label_vectors import Kind, LabelVectors, parse_kinds
 from tuplet.photos.training.own_words import with_own_words
 from tuplet.photos.training.sources import Sources
-from tuplet.photos.training.start import why_not_continue
-from tuplet.photos.training.trained import Trained
+from tuplet.photos.training.starting_model import why_not_continue
 from tuplet.photos.training.vocabulary import Choices
 from tuplet.photos.wording import Wording, Words
 from tuplet.progress import Progress
@@ -44,7 +44,7 @@ class Settings:
             raise InputError(f"max_labels is {self.max_labels}, and must be 1 or more.")
 
 
-class Plan:
+class Trainer:
     """One run of training: call `read`, encode the archive's photos, and call `fit`.
 
     named: the model that the user asked to continue from, if any.

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from tuplet.errors import InputError
-from tuplet.photos.training.captions import read_captions
+from tuplet.photos.training.caption_files import read_captions
 
 EXPECTED = [("007.jpg", "A dog, wet; runs"), ("NA", 'Un "café"')]
 
