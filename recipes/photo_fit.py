@@ -18,7 +18,7 @@ from tuplet.core.correction import CorrectionLoss, Strengths
 from tuplet.core.likelihood import UNKNOWN, Tuples
 from tuplet.core.potentials import Potentials
 from tuplet.core.solvers import Accelerated
-from tuplet.estimators.fitting import counter
+from tuplet.estimators.fitting import StepCounter
 from tuplet.photos.fields import EMPTY
 from tuplet.photos.training.vocabulary import Example
 from tuplet.progress import Progress
@@ -111,7 +111,7 @@ class Learnt:
         priors = [PRIOR_START * space.centred.T for space in self.spaces.values()]
         loss = CorrectionLoss(base, vectors - centre, label_vectors, corpus.numbered(examples, row_weights), priors)
         solver = Accelerated(0.01, ITERATIONS)
-        with counter(progress, "Fitting") as on_step:
+        with StepCounter(progress, "Fitting") as on_step:
             solution = solver(loss, loss.ridges(STRENGTHS), loss.start(), on_step)
 
         # These score x − c, and a model scores x.

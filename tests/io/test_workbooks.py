@@ -1,6 +1,6 @@
 from zipfile import ZipFile
 
-from tuplet.io.tables import read_table
+from tuplet.io.table_files import read_table
 
 
 def row(*cells, gap=0):

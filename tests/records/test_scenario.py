@@ -39,7 +39,7 @@ def test_scenarios_as_a_data_frame_saves_them(aligner, tmp_path):
 
 
 def test_a_json_file_may_have_a_longer_line(aligner, tmp_path, monkeypatch):
-    monkeypatch.setattr("tuplet.io.tables.MAX_FILE_LINE", 200)
+    monkeypatch.setattr("tuplet.io.table_files.MAX_FILE_LINE", 200)
     for name in ("a.json", "a.jsonl"):
         (tmp_path / name).write_text(json.dumps(warehouse(3)), encoding="utf-8")
     assert len(aligner.align(tmp_path / "a.json")) == 3

@@ -6,5 +6,4 @@
 4. `decoding` turns the tags into tuples.
 
 To fit the network, `targets` turns written tuples into tags, and `training` learns those.
-`columns` reads a Series or an array as a list.
 """

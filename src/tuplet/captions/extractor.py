@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from tuplet.captions.boilerplate import strip_boilerplate
-from tuplet.captions.columns import is_column, plain
 from tuplet.captions.decoding import CaptionTuple, decode
 from tuplet.captions.pieces import MAX_WORDS, NO_ANCHOR, Splitter, Tags, tag
 from tuplet.captions.targets import WrittenTuple, targets
@@ -19,6 +18,7 @@ from tuplet.encoders.privacy import opt_out
 from tuplet.encoders.runtime import OpenVinoRunner
 from tuplet.errors import InputError, require_extra
 from tuplet.io.cells import cell_text
+from tuplet.io.frames import is_column, plain
 from tuplet.io.model_file import BUILT_IN, ModelFile, checksum, read_model, write_model
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute

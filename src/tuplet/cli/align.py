@@ -137,7 +137,7 @@ def _check_files(files: tuple[Path, ...], records: Path | None, output: Path | N
 
 def check_inputs(files: tuple[Path, ...], records: Path | None, options: dict[str, Any]) -> None:
     """Refuse inputs and options that do not go together."""
-    from tuplet.io.tables import JSON_SUFFIXES, TABLE_SUFFIXES, table_suffix
+    from tuplet.io.table_files import JSON_SUFFIXES, TABLE_SUFFIXES, table_suffix
     from tuplet.records.task import JOINING
 
     if options["model"]:

@@ -9,7 +9,7 @@ import click
 
 from tuplet.cli.options import FILE, NEW_FILE, check_output, printable
 from tuplet.io.atomic import replacing
-from tuplet.io.results import json_text, write_text
+from tuplet.io.output import json_text, write_text
 
 _SHOWN = 12  # rows of each table, on a terminal
 

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from tuplet.cli.console import Console
 from tuplet.cli.options import printable
-from tuplet.io.results import write_text
+from tuplet.io.output import write_text
 from tuplet.parallel.maps import batched
 from tuplet.results.files import write_results
 from tuplet.results.layout import AnyResult, Layout

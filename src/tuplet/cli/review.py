@@ -52,7 +52,7 @@ def review(inputs: tuple[str, ...], answers: Path | None, no_browser: bool, port
     Each answer is saved at once, in a file for train --tuples or align --known. Stop with Ctrl-C.
     """
     from tuplet.cli.console import Console
-    from tuplet.io.tables import TABLE_SUFFIXES, table_suffix
+    from tuplet.io.table_files import TABLE_SUFFIXES, table_suffix
     from tuplet.review.server import serving
 
     are_texts = options["records"] or all(table_suffix(Path(path)) in TABLE_SUFFIXES for path in inputs)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tuplet.photos.sidecars import Change, Sidecars
 from tuplet.progress import Progress
-from tuplet.reports.counting import counted
+from tuplet.text.counting import counted
 
 if TYPE_CHECKING:
     from tuplet.photos.labelling import Annotation

@@ -7,6 +7,7 @@ import click
 
 from tuplet.cli.options import FILE, NEW_FILE, caption_file_options, check_model_output, labels_option, photo_options
 from tuplet.photos.training.label_kinds import COMBO, DEFAULT_KIND, kind_choices
+from tuplet.text.counting import counted
 
 if TYPE_CHECKING:
     from tuplet.photos.training.held_out import HeldOut
@@ -106,6 +107,6 @@ def _held_out_summary(held_out: "HeldOut") -> str:
         return "There are too few different photos to hold some out, so there is no held-out score."
     scores = score_held_out(held_out)
     return (
-        f"On {scores['photos']:,} held-out photos, against their own tuples: "
+        f"On {counted(len(held_out), 'held-out photo')}, against their own tuples: "
         f"precision {scores['precision']:.1f}, recall {scores['recall']:.1f}, hit@5 {scores['hit@5']:.1f}."
     )

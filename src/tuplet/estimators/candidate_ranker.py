@@ -29,7 +29,7 @@ from tuplet.estimators.checks import (
     check_positive,
     dense_or_csr,
 )
-from tuplet.estimators.fitting import PENALTIES, SEARCH_SLACK, counter, warn_unless_optimal
+from tuplet.estimators.fitting import PENALTIES, SEARCH_SLACK, StepCounter, warn_unless_optimal
 from tuplet.estimators.labels import Label, Labels, reindex
 from tuplet.estimators.risks import misordered
 from tuplet.estimators.saving import Estimator
@@ -170,7 +170,7 @@ class CandidateRanker(Estimator):
 
         # From zero, not from the search's best: the likelihood is not convex, and c="auto" should equal c=c_.
         start = loss.start() if earlier is None else self._resume(earlier, inputs, loss)
-        with counter(progress, "Fitting") as on_step:
+        with StepCounter(progress, "Fitting") as on_step:
             solution = self._minimise(loss, self.c_, start, self.tol, on_step)
         warn_unless_optimal(solution, self.tol)
         self._keep_solution(solution, inputs)
@@ -336,7 +336,7 @@ class CandidateRanker(Estimator):
 
     def _search_strength(self, training: RankingLoss, testing: RankingLoss, progress: Progress) -> float:
         """The c whose fit to `training` does best on `testing`. Each trial is noted in `held_out_scores_`."""
-        on_step = counter(progress, "Choosing the penalty")
+        on_step = StepCounter(progress, "Choosing the penalty")
 
         def fit_trial(strengths: Strengths, start: Blocks) -> Trial:
             (c,) = strengths

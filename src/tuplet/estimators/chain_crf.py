@@ -30,7 +30,7 @@ from tuplet.estimators.checks import (
 )
 from tuplet.estimators.crf_search import MINIBATCH_STEPS, HeldOut, Minimiser, Start, search_strengths
 from tuplet.estimators.fields import Fields, PerField
-from tuplet.estimators.fitting import PENALTIES, counter, warn_unless_optimal
+from tuplet.estimators.fitting import PENALTIES, StepCounter, warn_unless_optimal
 from tuplet.estimators.labels import Label, Labels, label_array, reindex
 from tuplet.estimators.saving import Estimator
 from tuplet.estimators.selection import Strength, held_out_rows
@@ -204,7 +204,7 @@ class ChainCRF(Estimator):
 
         steps = self._minibatch_steps(loss, has_head_start=earlier is not None or start.held_out is not None)
         minimise = self._minimiser()
-        with counter(progress, "Fitting") as on_step:
+        with StepCounter(progress, "Fitting") as on_step:
             solution = minimise(loss, start.strengths, start.blocks, on_step, tol=self.tol, minibatch_steps=steps)
         warn_unless_optimal(solution, self.tol)
         self._keep_solution(solution, loss)
@@ -404,7 +404,7 @@ class ChainCRF(Estimator):
         c1 = self.c1
         if is_slow and c1 == "auto":
             c1 = self._c1_of_sampled_labels(features, tuples, progress)
-        with counter(progress, "Choosing the penalty") as on_step:
+        with StepCounter(progress, "Choosing the penalty") as on_step:
             return search_strengths(self._minimiser(), loss, held_out, c1, self.c2, on_step, only_the_guess=is_slow)
 
     def _c1_of_sampled_labels(self, features: list[Matrix], tuples: Tuples, progress: Progress) -> Strength:

@@ -20,7 +20,7 @@ class PenaltyKind(NamedTuple):
 PENALTIES = {"ridge": PenaltyKind(Ridge, 3), "nuclear": PenaltyKind(NuclearNorm, 2)}
 
 
-class counter:
+class StepCounter:
     """A solver's `on_step`, which reports each step to `progress`. Leaving its `with` block ends the stage."""
 
     def __init__(self, progress: Progress, stage: str) -> None:

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tuplet.io.model_file import ModelFile, read_model, write_model
-from tuplet.io.values import from_json, to_json
+from tuplet.io.model_values import from_json, to_json
 
 
 class Estimator(BaseEstimator):

@@ -10,8 +10,8 @@ from tuplet.captions.pieces import ROLES
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_key, cell_text
 from tuplet.io.grids import Row
-from tuplet.io.results import read_result_rows
-from tuplet.io.tables import JSON_SUFFIXES, read_objects, table_suffix
+from tuplet.io.result_tables import read_result_rows
+from tuplet.io.table_files import JSON_SUFFIXES, read_objects, table_suffix
 
 _NOT_FIELDS = {"", "image", "rank", "probability", "uncertain"}  # the other columns of annotate's table
 

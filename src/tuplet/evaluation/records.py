@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tuplet.errors import InputError
 from tuplet.evaluation.measures import MicroAverage, Scores, mean_percent
 from tuplet.evaluation.predictions import read_predictions
-from tuplet.io.tables import read_objects
+from tuplet.io.table_files import read_objects
 
 Prediction: TypeAlias = Mapping[str, Any]  # what align or parse wrote for one line
 RecordIds: TypeAlias = Sequence[object]

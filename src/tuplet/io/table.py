@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_text, column_key, json_value
 from tuplet.io.grids import Row
-from tuplet.io.tables import read_table
+from tuplet.io.table_files import read_table
 from tuplet.progress import SILENT, Progress
 
 # A path; a pandas, Polars or Arrow frame or column; or a list of dicts, or of strings.

@@ -237,7 +237,7 @@ class Annotator:
             "auto" is the built-in one, unless the fields or the encoder are others, the vocabulary closes a field,
             or `label_vectors`, `penalty` or `prior` is chosen.
         encoder: a CLIP-family model, by hub name or folder. By default, that of `start`, or SigLIP 2.
-        label_vectors: "ind", "ser", "scwr", "text", several joined by "+", or "combo" for each field's
+        label_vectors: a kind such as "ind" or "text", several joined by "+", or "combo" for each field's
             best on held-out photos. In a dict by field, where "" stands for all others, a value may also be a dict
             from label to vector, or a list of kinds and such dicts.
         word_vectors: the word2vec file for "scwr".

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from tuplet.core.arrays import Floats
 from tuplet.errors import InputError
-from tuplet.io.tables import read_table
+from tuplet.io.table_files import read_table
 from tuplet.photos.fields import Field, check_field, label_text, spellings
 from tuplet.photos.model import PhotoModel
 from tuplet.photos.new_classes import with_classes

@@ -20,7 +20,7 @@ import numpy as np
 from tuplet.core.arrays import Floats, Ints
 from tuplet.core.counting import logit, sigmoid, top_two
 from tuplet.core.logistic import logistic_regression
-from tuplet.records.answers import BIAS, answer_weights
+from tuplet.records.answer_weights import BIAS, answer_weights
 from tuplet.records.batch import Batch
 from tuplet.records.competition import Competition, Factors
 

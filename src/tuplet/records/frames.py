@@ -1,26 +1,9 @@
-"""Data frames and their blanks, where a caller may pass either those or plain lists."""
+"""The rows of a data frame that holds scenarios, records or known links."""
 
-import os
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Mapping, Sized
 from typing import Any
 
 from tuplet.io.table import Table
-
-BLANKS = ("<NA>", "NaT", "nan", "NaN")  # how the missing values of pandas and NumPy print
-
-
-def is_blank(value: object) -> bool:
-    """Whether a value is None, or a data frame's mark for a missing one."""
-    return value is None or (not isinstance(value, str) and str(value) in BLANKS)
-
-
-def is_frame(source: object) -> bool:
-    """Whether it is a data frame of pandas, Polars, Arrow or the like."""
-    if isinstance(source, str | os.PathLike | list | tuple | dict | Iterator):  # spares the import
-        return False
-    import narwhals
-
-    return narwhals.dependencies.is_into_dataframe(source) or narwhals.dependencies.is_polars_lazyframe(source)
 
 
 def frame_rows(frame: object, name: str) -> list[Mapping[str, Any]]:

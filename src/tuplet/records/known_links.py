@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_key, cell_text
-from tuplet.io.results import read_result_rows
-from tuplet.records.frames import frame_rows, is_frame
+from tuplet.io.frames import is_frame
+from tuplet.io.result_tables import read_result_rows
+from tuplet.records.frames import frame_rows
 from tuplet.records.scenario import Id, RecordTable, Scenario
 
 # A file, a data frame, (scenario id, line, record id) triples, or rows as a file has them.

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from tuplet.io.cells import cell_text, column_key
-from tuplet.io.results import json_text
+from tuplet.io.output import json_text
 from tuplet.parallel.maps import batched
 from tuplet.records.page import ALIGNMENTS
 from tuplet.records.results import Alignment, Candidate

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 from tuplet.io.model_file import ModelFile, read_model, write_model
-from tuplet.io.values import from_json, to_json
+from tuplet.io.model_values import from_json, to_json
 from tuplet.records.competition import Factors
 from tuplet.records.corrections import Corrections
 from tuplet.records.default_method import CorrectedScorer

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tuplet.io.results import json_text
+from tuplet.io.output import json_text
 from tuplet.records.results import Alignment
 from tuplet.records.scenario import Record
 from tuplet.results.layout import Page

@@ -6,10 +6,10 @@ from typing import Any, TypedDict
 
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_text
-from tuplet.io.results import json_text
+from tuplet.io.frames import is_blank, is_frame
+from tuplet.io.output import json_text
 from tuplet.io.table import Table
-from tuplet.io.tables import open_text
-from tuplet.records.frames import is_blank, is_frame
+from tuplet.io.table_files import open_text
 from tuplet.records.join import TEXT_COLUMNS
 from tuplet.records.layouts import LINE_COLUMNS
 from tuplet.records.scenario import MAX_LINE, Id

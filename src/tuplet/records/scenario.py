@@ -11,8 +11,9 @@ import numpy as np
 
 from tuplet.core.arrays import Ints
 from tuplet.errors import InputError
-from tuplet.io.tables import read_objects
-from tuplet.records.frames import frame_records, frame_rows, is_blank, is_frame
+from tuplet.io.frames import is_blank, is_frame
+from tuplet.io.table_files import read_objects
+from tuplet.records.frames import frame_records, frame_rows
 
 MAX_LINE = 10_000  # characters
 MAX_LINKS = 10_000_000  # of one scenario: its lines × its candidates

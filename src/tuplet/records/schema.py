@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from tuplet.records.frames import BLANKS
+from tuplet.io.frames import BLANKS
 from tuplet.records.scenario import Record
 from tuplet.text import first_terms
 from tuplet.text.numbers import read_number

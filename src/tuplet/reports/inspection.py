@@ -14,8 +14,8 @@ from tuplet.io.model_file import BUILT_IN, ModelFile, read_model
 from tuplet.loading import load
 from tuplet.photos.prompts import centred
 from tuplet.reports.cards import add_card
-from tuplet.reports.counting import counted
 from tuplet.reports.report import MOST_LISTED, Report, Table
+from tuplet.text.counting import counted
 
 if TYPE_CHECKING:
     from tuplet import Aligner, Annotator, CandidateRanker, ChainCRF

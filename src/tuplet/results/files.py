@@ -12,8 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from tuplet.io.atomic import replacing
 from tuplet.io.cells import guarded
-from tuplet.io.results import write_text
-from tuplet.parallel.maps import batched
+from tuplet.io.output import write_text
 from tuplet.results.layout import AnyResult, Layout
 
 _PARQUET_GROUP = 65_536  # rows that are held in memory, and written together
@@ -45,6 +44,8 @@ def _write_csv(results: Iterable[AnyResult], layout: Layout, file: BinaryIO, pat
 def _write_parquet(results: Iterable[AnyResult], layout: Layout, file: BinaryIO, path: Path) -> None:
     import pyarrow
     from pyarrow import parquet
+
+    from tuplet.parallel.maps import batched
 
     schema = pyarrow.schema(list(layout.columns.items()))
     with parquet.ParquetWriter(file, schema) as writer:

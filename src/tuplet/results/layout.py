@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from tuplet.io.results import json_text
+from tuplet.io.output import json_text
 
 AnyResult: TypeAlias = Any  # a dict, whose keys only the functions of its own layout know
 Cells: TypeAlias = tuple[object, ...]  # one row, in the order of the columns

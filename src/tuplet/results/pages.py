@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tuplet.io.results import json_text
+from tuplet.io.output import json_text
 from tuplet.results.layout import AnyResult, Layout
 
 

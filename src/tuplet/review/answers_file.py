@@ -14,8 +14,8 @@ from filelock import FileLock
 
 from tuplet.errors import InputError
 from tuplet.io.atomic import replacing
-from tuplet.io.results import json_text, write_text
-from tuplet.io.tables import read_objects
+from tuplet.io.output import json_text, write_text
+from tuplet.io.table_files import read_objects
 
 Row = dict[str, Any]
 Answers = dict[int, list[Row]]  # by the number of a photo or a line

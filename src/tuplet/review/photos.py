@@ -16,11 +16,11 @@ from tuplet.photos.files.opening import UnreadablePhotoError
 from tuplet.photos.gallery import labelled, picture, shown_labels
 from tuplet.photos.labelling import Labelling
 from tuplet.progress import Progress
-from tuplet.reports.counting import counted
 from tuplet.review.answers_file import Answers, AnswersFile, Row
 from tuplet.review.photo_library import PhotoLibrary, Question
 from tuplet.review.photo_queue import most_telling
 from tuplet.review.session import File, Json, Learnt, Routes, Session, text_of
+from tuplet.text.counting import counted
 
 MAX_LABEL = 100  # characters
 MAX_SELECTION = 5000  # photos that one answer may be for

@@ -16,7 +16,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tuplet.errors import InputError, TupletError
-from tuplet.io.results import json_text
+from tuplet.io.output import json_text
 from tuplet.results.pages import templates
 from tuplet.review.session import Session
 

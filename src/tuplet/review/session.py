@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from tuplet.errors import InputError, TupletError
 from tuplet.progress import Progress
-from tuplet.reports.counting import counted
 from tuplet.review.answers_file import Answers, AnswersFile
+from tuplet.text.counting import counted
 
 Json = dict[str, Any]
 Routes = dict[str, Callable[[Json], Json | None]]

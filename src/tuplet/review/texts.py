@@ -11,12 +11,12 @@ from tuplet.progress import Progress
 from tuplet.records.layouts import alignment_results
 from tuplet.records.page import record_pairs
 from tuplet.records.results import Alignment, Candidate
-from tuplet.reports.counting import counted
 from tuplet.results.files import FORMATS, write_results
 from tuplet.review.answers_file import Answers, AnswersFile, Row
 from tuplet.review.session import File, Json, Learnt, Routes, Session, text_of
 from tuplet.review.text_library import Guesses, Line, TextLibrary
 from tuplet.review.word_index import WordIndex
+from tuplet.text.counting import counted
 
 _MOST_OFFERED = 30  # candidates of a line, beside those that it is linked to
 _MOST_MATCHES = 20  # records that a search shows

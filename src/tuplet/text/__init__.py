@@ -14,4 +14,5 @@ Captions and labels are English words:
     lemmas.py       the base forms of nouns and verbs
     lexicon.py      small closed classes of words
     language.py     whether a caption is in another language
+    counting.py     "1 photo" and "2 photos", for messages
 """

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_text, column_key
 from tuplet.io.grids import Row
-from tuplet.io.tables import find_header, object_rows, open_text, read_json, read_table, table_suffix
+from tuplet.io.table_files import find_header, object_rows, open_text, read_json, read_table, table_suffix
 
 # The usual names of the two columns, in order of preference.
 IMAGE_COLUMNS = "image file_name filename file path photo image_name image_path sourcefile".split()

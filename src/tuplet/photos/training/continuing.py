@@ -26,7 +26,7 @@ from tuplet.core.likelihood import UNKNOWN
 from tuplet.core.minibatch import BATCH, Minibatch
 from tuplet.core.potentials import Potentials
 from tuplet.core.solvers import Accelerated, Solution
-from tuplet.estimators.fitting import counter
+from tuplet.estimators.fitting import StepCounter
 from tuplet.estimators.selection import held_out_rows
 from tuplet.photos import wording
 from tuplet.photos.fields import Field
@@ -106,7 +106,7 @@ def _fit(
     strengths = Strengths([_ridges(model, targets, t) for t in places], _PAIRWISE_RIDGE, _BIAS_RIDGE)
 
     solver = _solver(len(vectors), sum(map(len, targets.active)), seed)
-    with counter(progress, stage) as on_step:
+    with StepCounter(progress, stage) as on_step:
         solution = solver(loss, loss.ridges(strengths), loss.start(), on_step)
 
     _add_correction(potentials, loss.potentials(solution.blocks), targets.active, model.centre, whitening)

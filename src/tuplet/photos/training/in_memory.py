@@ -13,12 +13,11 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-import narwhals
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from tuplet.captions.columns import plain
 from tuplet.errors import InputError
 from tuplet.io.cells import column_key
+from tuplet.io.frames import is_frame, plain
 from tuplet.io.grids import Row
 from tuplet.io.table import Table
 from tuplet.photos.training.caption_files import CAPTION_COLUMNS, Caption, captions_in, find_column
@@ -32,7 +31,7 @@ def captions_from(source: Any, image_column: str | None, caption_column: str | N
     if isinstance(source, Mapping):
         if not _key_among(source, [*image_keys(image_column), *CAPTION_COLUMNS]):
             return _captions_by_photo(source.items())
-    elif not _is_frame(source):
+    elif not is_frame(source):
         source = _items(source, "captions")
         if not (source and isinstance(source[0], Mapping)):
             return _captions_by_photo(map(_pair, source))
@@ -54,14 +53,14 @@ def tuples_from(source: Any, image_column: str | None, encoding: str) -> list[Wr
         return _tuples_by_photo(_series_tuples(source))
     if isinstance(source, Mapping) and not _key_among(source, image_keys(image_column)):
         return _tuples_by_photo(source.items())
-    if isinstance(source, Mapping) or _is_frame(source):
+    if isinstance(source, Mapping) or is_frame(source):
         return written_in_table(_table_rows(source, image_column, "tuples"), image_column, "tuples", "row")
 
     written = []
     for item in _items(source, "tuples"):
         if isinstance(item, Mapping):
             written += _tuples_in_row(item, image_column)
-        elif isinstance(item, str | os.PathLike) or _is_frame(item):
+        elif isinstance(item, str | os.PathLike) or is_frame(item):
             written += tuples_from(item, image_column, encoding)
         else:
             raise InputError(f'tuples holds {item!r:.60}. A row is a dict, as in {{"image": "a.jpg", "actor": "dog"}}.')
@@ -150,10 +149,6 @@ def _key_among(names: Iterable[object], wanted: Collection[str]) -> str | None:
     """The first of the `wanted` column keys that one of `names` spells."""
     keys = {column_key(name) for name in names if isinstance(name, str)}
     return next((key for key in wanted if key in keys), None)
-
-
-def _is_frame(source: Any) -> bool:
-    return isinstance(narwhals.from_native(source, pass_through=True), narwhals.DataFrame | narwhals.LazyFrame)
 
 
 def _items(source: object, argument: str) -> list[Any]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from tuplet.photos.training.sources import Sources
 from tuplet.photos.training.vocabulary import Choices, Vocabulary
+from tuplet.text.counting import counted
 
 _LABELS_SHOWN, _DROPPED_SHOWN = 8, 4
 
@@ -30,24 +31,23 @@ def data_report(
 
 
 def _counts_line(n_photos: int, sources: Sources, n_extracted: int) -> str:
-    parts = [f"Found {n_photos:,} photos"]
+    parts = [f"Found {counted(n_photos, 'photo')}"]
     if sources.captions:
         origin = f" in {sources.origin}" if sources.origin else ""
         n_captions = sum(map(len, sources.captions.values()))
-        parts.append(
-            f"{len(sources.captions):,} with captions{origin}: {n_captions:,} captions, {n_extracted:,} tuples"
-        )
+        contents = f"{counted(n_captions, 'caption')}, {counted(n_extracted, 'tuple')}"
+        parts.append(f"{len(sources.captions):,} with captions{origin}: {contents}")
     if sources.written:
         joint = "and " if sources.captions else ""
         n_written = sum(map(len, sources.written.values()))
-        parts.append(f"{joint}{len(sources.written):,} with {n_written:,} tuples of your own")
+        parts.append(f"{joint}{len(sources.written):,} with {counted(n_written, 'tuple')} of your own")
     if sources.denied:
         parts.append(f'{len(sources.denied):,} with a "not"')
     return ", ".join(parts) + "."
 
 
 def _labels_line(name: str, labels: Counter[str], known: Mapping[str, Collection[str]]) -> str:
-    summary = f"{len(labels):,} labels"
+    summary = counted(len(labels), "label")
     if known:
         n_new = sum(label.lower() not in known.get(name, ()) for label in labels)
         summary += f", {n_new:,} of them new"

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 from tuplet.errors import InputError
 from tuplet.io.cells import cell_text, column_key
 from tuplet.io.grids import Row
-from tuplet.io.results import read_result_rows
+from tuplet.io.result_tables import read_result_rows
 from tuplet.photos.fields import EMPTY, label_text
 from tuplet.photos.training.caption_files import IMAGE_COLUMNS, find_column
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from tuplet.errors import InputError
-from tuplet.io.values import from_json, to_json
+from tuplet.io.model_values import from_json, to_json
 
 
 def round_trip(value):
