@@ -29,7 +29,9 @@ def scenarios_of(name):
     return [s | {"id": n, "text": lines_of(s)[cut], "gold": gold_of(s)[cut]} for n, s in enumerate(scenarios)]
 
 
-_trained_without = cache(scorer.train)
+@cache
+def _trained_without(name):
+    return scorer.train(without=[name])
 
 
 @contextmanager

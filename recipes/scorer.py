@@ -1,14 +1,16 @@
 """Train the aligner's built-in scorer on the pair features: TUPLET_DATA=FOLDER python -m recipes.scorer
 
-It needs LightGBM, and the public data in that folder. The model card, src/tuplet/models/scorer.md, lists the sets.
+It needs LightGBM (pip install lightgbm), and the public sets that src/tuplet/models/scorer.md lists.
 """
 
+import argparse
 import gzip
 import json
 import os
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -62,11 +64,14 @@ class Split(NamedTuple):
     left_leaves: int  # as bits
 
 
-def train(without: str | None = None) -> Scorer:
-    """A scorer that is trained on every source except the one named."""
+def train(without: Collection[str] = ()) -> Scorer:
+    """A scorer that is trained on the generated sets, and on the public ones except those named."""
     import lightgbm
 
-    sets = [rows for name, source in rows_by_source().items() if name != without for rows in source]
+    sets = list(generated_rows())
+    for name in PUBLIC:
+        if name not in without:
+            sets += public_rows(name)
     names = list(FEATURES)
     table = lightgbm.Dataset(
         np.vstack([np.column_stack([rows.features[name] for name in names]) for rows in sets]),
@@ -79,18 +84,18 @@ def train(without: str | None = None) -> Scorer:
 
 
 @cache
-def rows_by_source() -> dict[str, list[Rows]]:
-    """The rows of each source's sets. Half of a public set's weight goes to its variants."""
-    if "TUPLET_DATA" not in os.environ:
-        raise SystemExit("Set TUPLET_DATA to the folder of public data. docs/benchmarks.md says what it must hold.")
-    sources = {name: weighted(sets, GENERATED) for name, sets in generated_sets().items()}
-    for name, weight in PUBLIC.items():
-        path = Path(os.environ["TUPLET_DATA"], f"alignment/{name}.jsonl.gz")
-        with gzip.open(path, "rt", encoding="utf-8") as file:
-            scenarios = [json.loads(line) for line in file]
-        its_variants = variants(scenarios, random.Random(name))
-        sources[name] = weighted([scenarios], weight / 2) + weighted(its_variants, weight / 2)
-    return sources
+def generated_rows() -> list[Rows]:
+    return [rows for sets in generated_sets().values() for rows in weighted(sets, GENERATED)]
+
+
+@cache
+def public_rows(name: str) -> list[Rows]:
+    """The rows of a public set and of its variants, which get half of its weight."""
+    path = Path(os.environ["TUPLET_DATA"], f"alignment/{name}.jsonl.gz")
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        scenarios = [json.loads(line) for line in file]
+    half = PUBLIC[name] / 2
+    return weighted([scenarios], half) + weighted(variants(scenarios, random.Random(name)), half)
 
 
 def weighted(sets: Iterable[list[Scenario]], weight: float) -> list[Rows]:
@@ -152,8 +157,21 @@ def _flatten(node: dict[str, Any], tree: int, names: Sequence[str], leaves: list
     return left | right
 
 
-if __name__ == "__main__":
-    scorer = train()
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m recipes.scorer", description=__doc__)
+    parser.add_argument(
+        "--generated-only", action="store_true", help="Use no public data. The scorer will do for trying out a feature."
+    )
+    arguments = parser.parse_args()
+    if find_spec("lightgbm") is None:
+        parser.error("it needs LightGBM: pip install lightgbm")
+    if not arguments.generated_only and "TUPLET_DATA" not in os.environ:
+        parser.error("set TUPLET_DATA to the folder that docs/benchmarks.md describes, or pass --generated-only")
+    scorer = train(without=PUBLIC if arguments.generated_only else ())
     write_scorer(BUILT_IN_SCORER, scorer)
     unused = [name for name in FEATURES if name not in scorer.thresholds]
     print(f"Wrote {BUILT_IN_SCORER}. Features that no tree splits on: {', '.join(unused) or 'none'}.")
+
+
+if __name__ == "__main__":
+    main()

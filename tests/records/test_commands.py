@@ -13,7 +13,7 @@ def test_the_readmes_example(run):
         "align", EXAMPLES / "notes.csv", "--records", EXAMPLES / "events.csv", "--time", "time", "--before", "30m"
     )
     assert aligned(map(json.loads, result.stdout.splitlines())) == [[1], [2], [], [4], [6], [8, 10], []]
-    assert "Texts with none: 1" in result.stderr
+    assert "No candidates for 1 text, starting with the id 6" in result.stderr
     assert "too little to learn" in result.stderr
     assert "Linked 5 of 7 lines (71%), with 1.2 links a line" in result.stderr
     assert "Trust in learnt words: 0%" in result.stderr

@@ -47,26 +47,31 @@ def _terminal_rows(alignment: "Alignment") -> Iterator[tuple[object, ...]]:
 )
 @click.option("--on", metavar="COL[=COL]", multiple=True, help="A key column of both tables.")
 @click.option("--time", metavar="COL[=COL]", help="The time column of both tables, or two, as in Date+Time.")
-@click.option("--start", metavar="COL", help="Where records are spans, the column where they start.")
+@click.option("--start", metavar="COL", help="If each record covers a span of time, the column where it starts.")
 @click.option(
     "--before", metavar="SPAN", default="5", help="How long before a text a record may be. Timestamps need a unit: 2h."
 )
-@click.option("--after", metavar="SPAN", default="0", help="How long after.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 03/04/2025.")
-@click.option("--timezone", metavar="ZONE", help="That of timestamps with none, as in Europe/Paris.")
-@click.option("--time-format", metavar="FORM", multiple=True, help="That of odd times, as in '%d.%m.%y %H%M'.")
+@click.option("--after", metavar="SPAN", default="0", help="How long after a text a record may be.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date such as 03/04/2025.")
+@click.option("--timezone", metavar="ZONE", help="The zone of timestamps that name none, as in Europe/Paris.")
+@click.option(
+    "--time-format", metavar="FORM", multiple=True, help="The format of unusual times, as in '%d.%m.%y %H%M'."
+)
 @click.option("--text", metavar="COL", help="The column with the texts.")
 @click.option("--id", metavar="COL", help="The column that names a text. By default, its position.")
 @encoding_option
 @click.option("--record-id", metavar="COL", help="The field that names a record. By default, its position.")
 @click.option("--type", "type_field", metavar="COL", help="The field with a record's type. By default it is found.")
-@click.option("--ignore", metavar="COL", multiple=True, help="A field of the records not to use.")
-@click.option("--drop", metavar="FIELD=VALUE", multiple=True, help="Records with this value are no candidates.")
-@click.option("--at-most", type=click.IntRange(1), metavar="N", help="A line has no more links than this.")
-@click.option("--at-least", type=click.IntRange(0), metavar="N", help="A line has no fewer.")
-@click.option("--one-to-one", is_flag=True, help="A line has one record at most, and a record one line.")
+@click.option("--ignore", metavar="COL", multiple=True, help="A field of the records to leave out of the matching.")
+@click.option("--drop", metavar="FIELD=VALUE", multiple=True, help="Never link a record that has this value.")
+@click.option("--at-most", type=click.IntRange(1), metavar="N", help="Link each line to N records at most.")
+@click.option("--at-least", type=click.IntRange(0), metavar="N", help="Link each line to N records at least.")
+@click.option("--one-to-one", is_flag=True, help="Link a line to one record at most, and a record to one line.")
 @click.option(
-    "--threshold", type=click.FloatRange(0, 1), metavar="X", help="Link from this probability. By default it is chosen."
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    metavar="X",
+    help="The probability that a link needs. By default it is estimated.",
 )
 @click.option("--train", type=FILE, multiple=True, help="Scenarios to learn from. By default, those being aligned.")
 @click.option("--known", type=FILE, help="Links that you have confirmed, or lines that you have settled.")
@@ -76,15 +81,30 @@ def _terminal_rows(alignment: "Alignment") -> Iterator[tuple[object, ...]]:
     "--method",
     type=click.Choice(["mixture", "arank", "likelihood"]),
     default="mixture",
-    help="The built-in scorer with a word mixture, or a ranker: the paper's, or by likelihood.",
+    help="mixture uses spelling and learnt words. arank and likelihood are rankers, after the second paper.",
 )
 @click.option(
-    "--rule", type=click.Choice(["full", "candidates"]), default="full", help="A ranker's: may abstain, or not."
+    "--rule",
+    type=click.Choice(["full", "candidates"]),
+    default="full",
+    help="For a ranker: full may link nothing, and candidates always links the best.",
 )
-@click.option("--together", metavar="TYPE", multiple=True, help="A ranker's: types that come together.")
-@click.option("--negatives", type=click.FloatRange(0, min_open=True), help="A ranker's: the paper's s.  [default: 4]")
 @click.option(
-    "-C", "C", type=click.FloatRange(0, min_open=True), help="A ranker's: the paper's C. By default it is chosen."
+    "--together",
+    metavar="TYPE",
+    multiple=True,
+    help="For a ranker: a type of record that is linked together with the others named.",
+)
+@click.option(
+    "--negatives",
+    type=click.FloatRange(0, min_open=True),
+    help="For a ranker: random records to draw for each candidate.  [default: 4]",
+)
+@click.option(
+    "-C",
+    "C",
+    type=click.FloatRange(0, min_open=True),
+    help="For a ranker: the weight of the loss. By default it is chosen on held-out lines.",
 )
 @cluster_option
 @output_option

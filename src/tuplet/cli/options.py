@@ -45,7 +45,9 @@ exact_option = click.option("--exact", is_flag=True, help="Run the photo encoder
 exclude_option = click.option(
     "--exclude", metavar="PATTERN", multiple=True, help="Files or folders to pass over, as in '*.png' or 2019/private."
 )
-answers_option = click.option("--answers", type=FILE, help="Your answers from review, which are obeyed.")
+answers_option = click.option(
+    "--answers", type=FILE, help="A file of your answers from review. They overrule the model."
+)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change in the sidecars, and write none.")
 
 
@@ -70,7 +72,7 @@ encoding_option = click.option(
     "--encoding",
     default="utf-8",
     callback=_checked_encoding,
-    help="That of tables, and of text in and beside photos that is not UTF-8.",
+    help="The encoding of tables, and of any text in or beside photos that is not UTF-8.",
 )
 
 

@@ -42,13 +42,13 @@ def _refuse_text_as_folder(photos: Sequence[str]) -> None:
 @click.command(short_help="Find photos by a sentence, by another photo, or by role.")
 @model_option
 @click.option("--text", metavar="TEXT", multiple=True, help="A sentence, or a word to find in any role.")
-@click.option("--like", type=FILE, metavar="PHOTO", multiple=True, help="A photo that they should resemble.")
-@click.option("--not", "without", metavar="WORD", multiple=True, help="What they must not show, as in person.")
+@click.option("--like", type=FILE, metavar="PHOTO", multiple=True, help="Find photos that resemble this one.")
+@click.option("--not", "without", metavar="WORD", multiple=True, help="Leave out photos that show this, as in person.")
 @click.option("--actor", metavar="WORD", multiple=True, help="Who or what, as in dog.")
 @click.option("--predicate", metavar="WORD", multiple=True, help="Doing what, as in running.")
 @click.option("--locative", metavar="WORD", multiple=True, help="Where, as in beach.")
 @labels_option("--where", "Any field of the model, as in patient=horse.")
-@click.option("-k", type=click.IntRange(1), default=20, help="How many photos.")
+@click.option("-k", type=click.IntRange(1), default=20, help="How many photos to list.")
 @answers_option
 @photo_options
 @output_option

@@ -29,17 +29,20 @@ def _kinds_by_field(context: click.Context, option: click.Parameter, given: tupl
 @click.option(
     "--fields",
     metavar="A,B,...",
-    help="Of predicate, actor, patient, locative and the columns of --tuples.  [default: all but a caption's patient]",
+    help="Fields to learn: predicate, actor, patient, locative, or columns of --tuples.  "
+    "[default: all but a caption's patient]",
 )
 @click.option("--vocabulary", type=FILE, help="A table of field, word and label, which allows and merges words.")
 @labels_option("--drop", "A word that must not be a label.")
-@click.option("--max-labels", type=click.IntRange(1), default=400, help="Captions' words to add, per field.")
+@click.option(
+    "--max-labels", type=click.IntRange(1), default=400, help="The most new labels that captions may add to a field."
+)
 @click.option(
     "--from",
     "start",
     metavar="MODEL",
     default="auto",
-    help="A saved model to learn a correction to, or none to start afresh. auto is the built-in one, if it fits.",
+    help="The model to start from: a file, or none to start afresh. auto is the built-in one, if it fits.",
 )
 @click.option(
     "--encoder",
@@ -58,10 +61,16 @@ def _kinds_by_field(context: click.Context, option: click.Parameter, given: tupl
 @click.option(
     "--penalty",
     type=click.Choice(["ridge", "nuclear"]),
-    help="A new model's. Its strength is chosen on held-out photos.  [default: ridge]",
+    help="The penalty of a new model. Its strength is chosen on held-out photos.  [default: ridge]",
 )
 @click.option("--extractor", type=FILE, help="A saved caption extractor. By default, the built-in one.")
-@click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), default=0, help="Picks the held-out photos.")
+@click.option(
+    "--seed",
+    "random_state",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    help="The seed that picks the held-out photos.",
+)
 @photo_options
 @click.option("-o", "--output", type=NEW_FILE, required=True, help="The model file to write.")
 def train(

@@ -15,7 +15,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -42,6 +42,7 @@ from tuplet.records.scenario import Scenario, Scenarios, read_scenarios
 from tuplet.records.schema import CATEGORY, ID, TYPE, Schema, as_names
 from tuplet.records.scored import Scored
 from tuplet.results.collection import Results
+from tuplet.text.counting import counted
 
 if TYPE_CHECKING:
     from tuplet.records.parser.model import Parser
@@ -193,7 +194,7 @@ class Aligner:
             raise InputError("No line was aligned in training, so this model cannot parse.")
         parses: list[list[Parse]] = []
         for chunk in batched(checked_lines(lines), _LINES_PARSED_AT_ONCE):
-            parses += cast("list[list[Parse]]", parser.parse(chunk, k, self._schema))
+            parses += parser.parse(chunk, k, self._schema)
         return parses
 
     def phrases(self) -> dict[str | None, dict[str, list[str]]]:
@@ -259,11 +260,11 @@ class Aligner:
         batch = make_batch(sample, schema, answers, model.wide)
         self._check_type_field(batch)
 
-        usable_lines = np.count_nonzero(batch.has_words & (batch.links_per_line > 0))
+        usable_lines = int(np.count_nonzero(batch.has_words & (batch.links_per_line > 0)))
         scores = model.fit(batch, self.progress) if usable_lines else NoMethod().score(batch)
         has_learnt_words = usable_lines > 0 and self.method == "mixture" and model.trust > 0
         if usable_lines < _FEW_LINES and not has_learnt_words:
-            self.progress.note(f"Lines with words and candidates: only {usable_lines}, too little to learn much from.")
+            self.progress.note(f"With {counted(usable_lines, 'usable line')}, there is too little to learn much from.")
 
         self.training = {
             "scenarios": len(sample),

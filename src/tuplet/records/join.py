@@ -16,6 +16,7 @@ from tuplet.records.scenario import Id, RecordTable, Scenario
 from tuplet.records.schema import as_names
 from tuplet.records.time_columns import Duration, Timeline, read_timeline
 from tuplet.records.windows import Span, SpanIndex
+from tuplet.text.counting import counted
 
 TEXT_COLUMNS = ("text", "sentence", "comment", "message", "note", "notes", "description", "caption", "body")
 
@@ -47,13 +48,12 @@ class Join:
     def report(self) -> str:
         """How many candidates the texts have, in a few sentences."""
         sizes = [scenario.n_candidates for scenario in self.scenarios]
-        example = ""
+        report = f"Joined {counted(len(sizes), 'text')}."
+        report += f" Candidates per text: median {median(sizes):,g}, most {max(sizes):,}."
         if 0 in sizes:
-            example = f", such as {self.scenarios[sizes.index(0)].id!r}"
-        return (
-            f"Joined {len(sizes):,} texts. Candidates per text: median {median(sizes):,g}, most {max(sizes):,}. "
-            f"Texts with none: {sizes.count(0):,}{example}."
-        )
+            first = self.scenarios[sizes.index(0)].id
+            report += f" No candidates for {counted(sizes.count(0), 'text')}, starting with the id {first!r}."
+        return report
 
 
 class _ColumnPair(NamedTuple):

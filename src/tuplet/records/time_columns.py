@@ -203,4 +203,6 @@ def _read_duration(text: str, flag: str, times: Times) -> float:
             'If they are timestamps, give their form, as in --time-format "%d%m%Y".'
         )
     units = ", ".join(_UNIT_SECONDS)
-    raise InputError(f"{flag} is {text}. The times are timestamps, so it needs a unit ({units}), as in {flag} 2h.")
+    raise InputError(
+        f"The times are timestamps, so {flag} needs a unit ({units}), and {text!r} has none. Give it as in {flag} 2h."
+    )

@@ -2,8 +2,10 @@
 
 import html
 from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, SupportsIndex, TypeVar, overload
 
+from tuplet.errors import MissingExtraError
 from tuplet.results.layout import Layout
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ class Results(list[Result]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A data frame with the columns of the CSV output. It needs pandas."""
+        if find_spec("pandas") is None:
+            raise MissingExtraError("to_pandas needs pandas, which Tuplet does not bring: pip install pandas")
         import pandas
 
         return pandas.DataFrame(list(self.layout.all_rows(self)), columns=list(self.layout.columns))

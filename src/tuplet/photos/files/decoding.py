@@ -18,7 +18,7 @@ from tuplet.photos.files import png
 from tuplet.photos.files.finding import RAW_SUFFIXES
 from tuplet.photos.files.opening import UnreadablePhotoError, check_size, open_image, photo_file, reading_photo
 
-# Pixels decoded for each one of the input, along a side. docs/benchmarks.md has what the smaller decode costs.
+# Pixels decoded for each one of the input, along a side. docs/benchmarks/speed.md has what that costs.
 OVERSAMPLING = 1.5
 MEMORY = Budget(2_000_000_000)  # bytes, for all of a process's decoders together
 

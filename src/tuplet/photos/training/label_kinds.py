@@ -1,7 +1,7 @@
 """The kinds of label vectors, by the names that `--label-vectors` and `Annotator.fit` take.
 
 A kind is a function of the training data and a field's name. It returns a row for each of
-`source.vocabulary.classes(field)`, the first of which is the empty label. The rows may have any width and any scale,
+`source.vocabulary.classes(field)`, the first of which is the empty label, "". The rows may have any width and scale,
 and a label whose row is all zeros gets an indicator instead.
 
 To add a kind, write its function here and list it in `KINDS`. The command's help, the choices in its error and the

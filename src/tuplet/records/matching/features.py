@@ -4,7 +4,7 @@ To add one:
 
 1. Write a function below, and mark it `@speaks_for` or `@speaks_against`. It takes a `Comparison`, whose docstring
    says what there is to work with, and returns one number for each link. The function's name is the feature's.
-2. Train the built-in scorer again, with `TUPLET_DATA=FOLDER python -m recipes.scorer`. Until then it refuses to load.
+2. Train the built-in scorer again, with `python -m recipes.scorer`. Until then it refuses to load.
 
 No feature may know a word, a field or a domain. Saved aligners refer to features by name, so add a new one rather than
 rename, remove or redefine an old one.

@@ -94,7 +94,7 @@ def read_scorer(path: str | os.PathLike[str]) -> Scorer:
         removed = ", ".join(sorted(trained_on - FEATURES.keys())) or "none"
         raise TupletError(
             f"The pair features have changed since {path} was trained (added: {added}; removed: {removed}).\n"
-            "Train it again, in Tuplet's folder: TUPLET_DATA=FOLDER python -m recipes.scorer"
+            "Train it again, in Tuplet's folder: python -m recipes.scorer"
         )
     return Scorer.from_arrays(file.arrays)
 

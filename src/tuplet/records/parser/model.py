@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tuplet.core.arrays import Floats, Ints, Mask, Matrix
 from tuplet.core.potentials import Potentials
 from tuplet.records.ngrams import LINE_START, gram_of, indicators, ngrams
 from tuplet.records.parser.phrases import Phrases
+from tuplet.records.parses import Parse
 from tuplet.records.schema import Schema
 from tuplet.text.terms import Term
 
@@ -39,7 +40,7 @@ class TypeChain(NamedTuple):
     potentials: Potentials
 
 
-class _Parse(NamedTuple):
+class _Reading(NamedTuple):
     log_probability: float
     type: str
     values: dict[str, str]
@@ -57,7 +58,7 @@ class Parser:
         n_types = len(self.scorers[TYPE].labels)
         return f"<Parser of {n_types:,} types and {len(self.scorers) - 1:,} fields>"
 
-    def parse(self, texts: Sequence[str], k: int, schema: Schema) -> list[list[dict[str, Any]]]:
+    def parse(self, texts: Sequence[str], k: int, schema: Schema) -> list[list[Parse]]:
         """For each text, up to k of {"probability": …, "record": {…}}, best first. One about nothing gets none."""
         lines = [schema.line_terms(text) for text in texts]
         scores = self.scores(indicators(map(ngrams, lines), self.ngrams), self.scorers)
@@ -100,12 +101,12 @@ class Parser:
         vocabulary = set(self.ngrams)
         return np.array([_known_share(line, vocabulary) > _FAMILIAR for line in lines])
 
-    def _best_parses(self, scores: FieldScores, wanted: Mask, k: int) -> list[list[_Parse]]:
+    def _best_parses(self, scores: FieldScores, wanted: Mask, k: int) -> list[list[_Reading]]:
         """The k best parses of each wanted line, by branch and bound.
 
         No record is likelier than its type, so a line skips any type that is below its k-th best parse so far.
         """
-        best: list[list[_Parse]] = [[] for _ in wanted]
+        best: list[list[_Reading]] = [[] for _ in wanted]
         bounds = np.where(wanted, -np.inf, np.inf)
         for column in np.argsort(-scores[TYPE].max(axis=0)):
             lines = np.flatnonzero(scores[TYPE][:, column] > bounds)
@@ -117,12 +118,12 @@ class Parser:
                     bounds[line] = best[line][-1].log_probability
         return best
 
-    def _parses_of_type(self, column: int, scores: FieldScores, lines: Ints, k: int) -> list[list[_Parse]]:
+    def _parses_of_type(self, column: int, scores: FieldScores, lines: Ints, k: int) -> list[list[_Reading]]:
         """For each of these lines, its k best parses with the type of this column."""
         record_type = self.scorers[TYPE].labels[column]
         type_scores = scores[TYPE][lines, column]
         if record_type not in self.chains:
-            return [[_Parse(type_score, record_type, {})] for type_score in type_scores]
+            return [[_Reading(type_score, record_type, {})] for type_score in type_scores]
 
         fields, columns, potentials = self.chains[record_type]
         inputs, labels = [], []
@@ -139,11 +140,11 @@ class Parser:
         ):
             its_parses = []
             for path, log_probability in zip(its_paths, its_logs, strict=True):
-                its_parses.append(_Parse(type_score + log_probability, record_type, _values(fields, labels, path)))
+                its_parses.append(_Reading(type_score + log_probability, record_type, _values(fields, labels, path)))
             parses.append(its_parses)
         return parses
 
-    def _result(self, parse: _Parse, line: Line, type_field: str) -> dict[str, Any]:
+    def _result(self, parse: _Reading, line: Line, type_field: str) -> Parse:
         record: dict[str, str | float] = {}
         if parse.type:
             record[type_field] = parse.type
