@@ -267,4 +267,4 @@ def test_cached_photos_are_not_said_to_be_encoded(model, paint, tmp_path):
         stages, progress = set(), Progress()
         progress.update = lambda stage, *_, stages=stages: stages.add(stage)
         Annotator(model, progress=progress).annotate(tmp_path)
-        assert stages == {expected}
+        assert stages == {"Opening photos", expected}

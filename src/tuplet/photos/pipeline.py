@@ -85,6 +85,7 @@ def run(
             waiting.append(photo.name)
             yield photo.source
 
+    progress.update("Opening photos", 0, inputs.total)  # the first outcome may take a whole batch's time
     stage = "Reading the cache"
     done = 0
     for done, outcome in enumerate(distribute(task, sources(), cluster, chunk), start=1):
