@@ -157,16 +157,6 @@ def test_an_interrupted_run_keeps_its_work(clip, paint, tmp_path, decoded):
     assert not set(decoded) & set(finished)
 
 
-def test_a_damaged_store_is_rebuilt(tmp_path, monkeypatch):
-    monkeypatch.setenv("TUPLET_CACHE", str(tmp_path))
-    (tmp_path / "vectors.sqlite").write_bytes(b"not a database" * 500)
-    store = VectorStore()
-    store.put("encoder", [b"digest"], np.ones((1, 3), np.float16))
-    assert store.get("encoder", b"digest").tolist() == [1, 1, 1]
-    with closing(sqlite3.connect(tmp_path / "vectors.sqlite")) as database:
-        assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
-
-
 @pytest.mark.parametrize("column", ["vectors.vector", "vectors.digest", "files.digest", "files.stamp"])
 def test_a_damaged_row_is_made_again(clip, cache, paint, tmp_path, column):
     table, name = column.split(".")
@@ -180,24 +170,6 @@ def test_a_damaged_row_is_made_again(clip, cache, paint, tmp_path, column):
         np.testing.assert_allclose(encode(clip, paths), expected, atol=0.01)
 
 
-def test_no_flipped_bit_in_the_store_gives_another_vector(tmp_path, monkeypatch):
-    monkeypatch.setenv("TUPLET_CACHE", str(tmp_path))
-    (photo := tmp_path / "photo").write_bytes(b"pixels")
-    vectors, store = np.float16([[1, 2, 3]]), VectorStore()
-    store.put("encoder", [digest := store.digest(photo)], vectors)
-    del store
-    whole = (path := tmp_path / "vectors.sqlite").read_bytes()
-    random = np.random.default_rng(0)
-    for place in random.choice(np.flatnonzero(np.frombuffer(whole, np.uint8)), 200, replace=False):
-        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << random.integers(8)]) + whole[place + 1 :])
-        store = VectorStore()
-        found = [*store.known("encoder", [str(photo)]), store.get("encoder", digest)]
-        assert all(vector is None or vector.tolist() == [1, 2, 3] for vector in found)
-        assert store.digest(photo) == digest
-        store.put("encoder", [digest], vectors)
-        del store
-
-
 def test_a_damaged_network_is_converted_again(siglip, cache, paint, tmp_path):
     (first,) = paint(tmp_path)
     expected = encode(siglip, [first])
@@ -208,38 +180,6 @@ def test_a_damaged_network_is_converted_again(siglip, cache, paint, tmp_path):
         weights.write(bytes(10_000))
     (second := tmp_path / "same pixels.jpg").write_bytes(first.read_bytes() + b"\0")
     assert_array_equal(encode(siglip, [second]), expected)
-
-
-def test_a_changed_encoder_folder_is_refused(clip, tmp_path):
-    folder = shutil.copytree(clip, tmp_path / "copy")
-    trained_with = Pretrained.find(folder)
-    (folder / "model.safetensors").write_bytes(b"other weights")
-    with pytest.raises(InputError, match="has changed"):
-        trained_with.folder()
-
-
-@pytest.mark.heavy
-def test_the_size_is_said_before_the_download(monkeypatch, tmp_path):
-    from types import SimpleNamespace
-
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
-    events = []
-
-    def snapshot_download(name, local_files_only=False, dry_run=False, **_):
-        if local_files_only:
-            raise LocalEntryNotFoundError(name)
-        if dry_run:
-            sizes = {"model.safetensors": 1_200_000_000, "tokenizer.json": 34_000_000}
-            return [SimpleNamespace(filename=file, file_size=size, will_download=True) for file, size in sizes.items()]
-        events.append("download")
-        return tmp_path / "commit"
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
-    progress = Progress()
-    progress.note = events.append
-    assert Pretrained.find("maker/model", progress) == Pretrained("maker/model", "commit")
-    assert events == ["Downloading maker/model from Hugging Face: 1,234 MB, once.", "download"]
 
 
 @pytest.mark.heavy

@@ -3,12 +3,14 @@
 import copy
 import json
 import pickle
+import sys
 from pathlib import Path
 
 import pytest
 
 from tuplet import Annotator, align
 from tuplet.results.collection import Results
+from tuplet.results.layout import Layout
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -74,3 +76,9 @@ def test_the_repr_is_short_however_many_and_long_the_results_are(results):
 def test_a_notebook_is_told_when_it_gets_only_the_first_results(results):
     assert results._repr_html_().endswith("</iframe>")
     assert Results(list(results) * 100, results.layout)._repr_html_().endswith("<p>The first 300 of 500.</p>")
+
+
+def test_without_pandas_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ImportError, match="pip install pandas"):
+        Results([], Layout({}, list)).to_pandas()
