@@ -110,3 +110,19 @@ def test_memory_stays_far_below_a_table_per_row():
 def test_a_field_needs_an_allowed_label():
     with pytest.raises(ValueError, match="no allowed label"):
         Chain([np.zeros((1, 2))], []).restrict({0: np.array([False, False])})
+
+
+def test_one_large_pairwise_score_does_not_send_every_row_to_log_space(monkeypatch):
+    """No row can reach the pair (0, 0), so its score underflows the mass of them all in float32."""
+    random = np.random.default_rng(0)
+    unary = [random.normal(size=(ROWS, 5)).astype(np.float32) for _ in range(2)]
+    unary[0][:, 0] = -np.inf
+    table = random.normal(size=(5, 5)).astype(np.float32)
+    expected = Chain(unary, [table]).expectations(np.ones(ROWS))
+
+    table[0, 0] = 100
+    monkeypatch.delattr(Chain, "_log_alphas")
+    found = Chain(unary, [table]).expectations(np.ones(ROWS))
+    assert_allclose(found.log_partition, expected.log_partition, atol=1e-5)
+    assert_allclose(found.unary[1], expected.unary[1], atol=1e-5)
+    assert_allclose(found.pairwise[0], expected.pairwise[0], atol=1e-5)

@@ -85,8 +85,11 @@ class Chain:
     def log_partition(self) -> Floats:
         """log Σ_y exp score(y), of shape (n,). Costs O(n T L²)."""
         forward = self._forward()
-        for row in forward.lost:
-            forward.log_partition[row] = _log_sum(self._log_alphas(row)[-1])
+        if len(forward.lost) and self._dtype == np.float32:
+            forward.log_partition[forward.lost] = self._in_float64(forward.lost).log_partition()
+        else:
+            for row in forward.lost:
+                forward.log_partition[row] = _log_sum(self._log_alphas(row)[-1])
         return forward.log_partition
 
     def marginals(self) -> list[Floats]:
@@ -110,8 +113,11 @@ class Chain:
             beta = message @ tables[t - 1].T
         alphas[0] *= beta
         totals = Expectations(log_partition, alphas, counts)
-        for row in lost:
-            self._add_in_log_space(totals, row, weights[row])
+        if len(lost) and self._dtype == np.float32:
+            self._add_in_float64(totals, lost, weights[lost])
+        else:
+            for row in lost:
+                self._add_in_log_space(totals, row, weights[row])
         return totals
 
     def lifts(self, labels: Sequence[Ints], marginals: Sequence[Floats]) -> list[Floats]:
@@ -142,8 +148,12 @@ class Chain:
 
         return best_tuples(self.unary, self.pairwise, k)
 
+    @property
+    def _dtype(self) -> np.dtype:
+        return np.result_type(*self.unary, *self.pairwise)
+
     def _forward(self) -> _Forward:
-        dtype = np.result_type(*self.unary, *self.pairwise)
+        dtype = self._dtype
         tables, peaks = self._links or Links.of(self.pairwise)
         log_partition = np.full(len(self), sum(peaks), dtype=float)
         shrinkage = np.zeros(len(self))
@@ -168,6 +178,23 @@ class Chain:
             shrinkage += np.minimum(log_total, 0)
         lost = np.flatnonzero(shrinkage < np.log(float(floor)) + 1)
         return _Forward(emitted, tables, alphas, sums, log_partition, lost)
+
+    def _in_float64(self, rows: Ints) -> "Chain":
+        return Chain(
+            [unary[rows].astype(float) for unary in self.unary], [table.astype(float) for table in self.pairwise]
+        )
+
+    def _add_in_float64(self, totals: Expectations, rows: Ints, weights: Floats) -> None:
+        """Add rows whose mass underflowed in float32 to the totals.
+
+        One large pairwise score can do that to every row, so they must not have to go one by one.
+        """
+        exact = self._in_float64(rows).expectations(weights, pairs=bool(totals.pairwise))
+        totals.log_partition[rows] = exact.log_partition
+        for total, marginals in zip(totals.unary, exact.unary, strict=True):
+            total[rows] = marginals
+        for total, counts in zip(totals.pairwise, exact.pairwise, strict=True):
+            total += counts
 
     def _log_alphas(self, row: int) -> list[Floats]:
         alphas = [self.unary[0][row].astype(float)]
