@@ -75,14 +75,14 @@ def _photo_contests(tables):
     extractor, svm = tables["extraction"]
     return [
         Contest("Name a photo's subject", *_by_system(everyday, "Subject"), "%", is_headline=True),
-        Contest("Right keywords a photo", *_by_system(everyday, "Keywords"), is_headline=True),
-        Contest("Keywords that are right", *_by_system(everyday, "Their precision"), "%", is_headline=True),
+        Contest("Right keywords per photo", *_by_system(everyday, "Keywords"), is_headline=True),
+        Contest("Share of keywords that are right", *_by_system(everyday, "Their precision"), "%", is_headline=True),
         Contest("Name a rare subject exactly", *rare, "%"),
         Contest("Search by role, mean average precision", by_role, text_search, is_headline=True),
         Contest("Search by a sentence, right photo first", *_by_system(tables["text search"], "First"), "%"),
-        Contest("Learn afresh from 300 photos, a caption each, hit@5", *few, is_headline=True),
-        Contest("Learn afresh from 6,000 photos, five each, hit@5", *_by_system(many, "hit@5, test", ", 6,000 photos")),
-        Contest("The same, precision", *_by_system(many, "Precision, test", ", 6,000 photos")),
+        Contest("A right tuple in five, from 300 photos with a caption each", *few, "%", is_headline=True),
+        Contest("The same, from 6,000 with five each", *_by_system(many, "hit@5, test", ", 6,000 photos"), "%"),
+        Contest("Precision, from those 6,000", *_by_system(many, "Precision, test", ", 6,000 photos"), "%"),
         Contest("Read a caption's tuples, F1", extractor["F1"], {"Dependency-path SVM": svm["F1"]}),
     ]
 
