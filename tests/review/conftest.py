@@ -10,9 +10,9 @@ def review(tmp_path):
     """Starts `tuplet review` in a scratch folder, and gives the process and the address that it printed."""
     processes = []
 
-    def review(*arguments, env=None):
+    def review(*arguments, env=None, **options):
         command = [sys.executable, "-m", "tuplet", "review", *map(str, arguments), *(() if env else ["--no-browser"])]
-        process = subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True)
+        process = subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True, **options)
         processes.append(process)
         address = process.stdout.readline().strip()
         assert address.startswith("http://127.0.0.1:")

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -91,7 +92,8 @@ def test_a_bad_answer_is_refused_with_the_reason(ask, tmp_path):
 def test_the_command_opens_a_browser_and_stops_on_ctrl_c(review, tmp_path):
     (browser := tmp_path / "browser").write_text('#!/bin/sh\necho "$1" > new && mv new opened\n', encoding="utf-8")
     browser.chmod(0o700)
-    process, address = review(*BAKERY, env=os.environ | {"BROWSER": str(browser)})
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    process, address = review(*BAKERY, env=os.environ | {"BROWSER": str(browser)}, preexec_fn=heed_ctrl_c)
     for _ in range(300):
         time.sleep(0 if (tmp_path / "opened").exists() else 0.1)
     assert (tmp_path / "opened").read_text(encoding="utf-8").strip() == address
