@@ -119,7 +119,7 @@ def test_the_bar_of_a_generator_closes(model, cat):
     progress = Progress()
     progress.update = lambda stage, done, total: updates.append((done, total))
     Annotator(model, progress=progress).annotate(iter([cat, cat]))
-    assert updates == [(1, None), (2, None), (2, 2)]
+    assert updates == [(0, None), (1, 1), (1, None), (2, None), (2, 2)]  # opening, and then encoding
 
 
 def test_an_unreadable_image_is_skipped_as_its_file_is(annotator, cat, paint, tmp_path, monkeypatch):

@@ -85,11 +85,14 @@ def run(
             waiting.append(photo.name)
             yield photo.source
 
-    progress.update("Opening photos", 0, inputs.total)  # the first outcome may take a whole batch's time
-    stage = "Reading the cache"
+    stage = "Opening photos"  # until the first outcome, which may take a whole batch's time
+    progress.update(stage, 0, inputs.total)
     done = 0
     for done, outcome in enumerate(distribute(task, sources(), cluster, chunk), start=1):
         name = waiting.popleft()
+        if done == 1:
+            progress.update(stage, done, done)
+            stage = "Reading the cache"
         if outcome.is_new:
             stage = "Encoding photos"
         progress.update(stage, done, inputs.total)
