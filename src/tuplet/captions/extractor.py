@@ -23,6 +23,7 @@ from tuplet.io.model_file import BUILT_IN, ModelFile, checksum, read_model, writ
 from tuplet.parallel.cluster import Cluster
 from tuplet.parallel.maps import batched, distribute
 from tuplet.progress import SILENT, Progress, as_progress
+from tuplet.text.counting import counted
 from tuplet.text.language import foreign_language
 from tuplet.text.tokens import sentences
 
@@ -103,7 +104,7 @@ class TupleExtractor:
         if total is None:
             self.progress.update("Reading captions", done, done)
         if n_foreign:
-            skipped = "1 caption" if n_foreign == 1 else f"{n_foreign:,} captions"
+            skipped = counted(n_foreign, "caption")
             self.progress.skip(skipped, f"not in English, such as {first_foreign}")
 
     def fit(

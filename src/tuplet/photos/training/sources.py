@@ -19,6 +19,7 @@ from tuplet.photos.training.caption_files import FOLDER_FILES, Caption, NoColumn
 from tuplet.photos.training.in_memory import captions_from, tuples_from
 from tuplet.photos.training.tuple_files import WordsByField, Written
 from tuplet.progress import Progress
+from tuplet.text.counting import counted
 
 # `in_memory` describes the layouts that are not files.
 File: TypeAlias = str | os.PathLike[str]
@@ -216,15 +217,11 @@ def _add_deleted_keywords(sources: Sources, photos: list[str], progress: Progres
     for photo, words in deleted.items():
         sources.denied[photo].append(dict.fromkeys(sources.fields, words))
     if deleted:
-        keywords = _counted(sum(map(len, deleted.values())), "keyword")
+        keywords = counted(sum(map(len, deleted.values())), "keyword")
         progress.note(
-            f"Found {keywords} that you deleted, in the sidecars of {_counted(len(deleted), 'photo')}. "
+            f"Found {keywords} that you deleted, in the sidecars of {counted(len(deleted), 'photo')}. "
             'Each counts as a "not".'
         )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _refuse_if_empty(sources: Sources, photos: list[str], captions_given: bool) -> None:
